@@ -1,0 +1,91 @@
+"""What the commands share: options, and errors as one line."""
+
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from baselines.names import ENVS
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs["context_settings"] = {
+            "help_option_names": ["-h", "--help"],
+            "show_default": True,
+            "max_content_width": 110,
+        }
+        super().__init__(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ValidationError as error:
+            raise click.ClickException(_first_fault(error)) from None
+        except (ValueError, TypeError, OSError, FloatingPointError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    # Pydantic adds the member of a union that it tried to the path.
+    key = ".".join(str(part) for part in fault["loc"] if "-" not in str(part) and "[" not in str(part))
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"unknown setting {key!r}"
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    return f"setting {key!r} is {fault['input']!r}: {fault['msg'].lower()}"
+
+
+class Count(click.ParamType):
+    """A positive whole number, also as 5e6 or 5_000_000."""
+
+    name = "count"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        number = click.FLOAT.convert(value, param, ctx)
+        if number < 1 or not float(number).is_integer():
+            self.fail(f"{value} is not a positive whole number", param, ctx)
+        return int(number)
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value. A bare word stands for itself, and Python's True and False are understood."""
+    try:
+        return tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
+            return [parse_value(item.strip()) for item in text[1:-1].split(",")]
+        return text
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """From `a.b=1` to `{"a": {"b": 1}}`."""
+    table: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes KEY=VALUE, not {assignment!r}")
+        value = parse_value(text.strip())
+        for part in reversed(key.strip().split(".")):
+            value = {part: value}
+        table = merged(table, value)
+    return table
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key. Any other value is replaced."""
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both_tables else value
+    return result
+
+
+env_option = click.option("--env", type=click.Choice(list(ENVS)), help="The game.  [default: soccer_twos]")
+seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+game_options = click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the game, such as kick=centres."
+)

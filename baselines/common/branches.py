@@ -1,0 +1,64 @@
+"""Discrete actions with several branches.
+
+Per-choice tensors have the shape (branches, choices, batch). With the batch last, sums and softmaxes over
+three choices are vectorized, and several times faster than with the batch first.
+"""
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+# The logit of a choice that a short branch lacks. Finite, so that 0 * log(0) is 0.
+ABSENT = -1e9
+
+
+class Branches(nn.Module):
+    columns: Tensor
+    absent: Tensor
+
+    def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete) -> None:
+        super().__init__()
+        counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        self.count, self.widest, self.total = len(counts), int(counts.max()), int(counts.sum())
+        self.start = np.ravel(space.start)
+        choice = np.arange(self.widest)
+        columns = (np.cumsum(counts) - counts)[:, None] + np.minimum(choice, counts[:, None] - 1)
+        self.register_buffer("columns", torch.as_tensor(columns), persistent=False)
+        self.register_buffer("absent", torch.as_tensor(choice >= counts[:, None])[..., None], persistent=False)
+
+    def split(self, flat: Tensor, absent: float = ABSENT) -> Tensor:
+        """From a network's (batch, total) to (branches, choices, batch)."""
+        if self.total == self.count * self.widest:
+            return flat.T.contiguous().view(self.count, self.widest, -1)
+        return flat.T[self.columns].masked_fill(self.absent, absent)
+
+    def log_probs(self, logits: Tensor) -> Tensor:
+        return self.split(logits).log_softmax(1)
+
+
+def chosen(per_choice: Tensor, actions: Tensor) -> Tensor:
+    """The entries (branches, batch) of the actions (batch, branches)."""
+    return per_choice.gather(1, actions.T.long()[:, None]).squeeze(1)
+
+
+def best(per_choice: Tensor) -> Tensor:
+    """The actions (batch, branches) with the largest entries."""
+    return per_choice.max(1).indices.T
+
+
+def sample(log_probs: Tensor) -> Tensor:
+    """Actions (batch, branches)."""
+    cumulative = log_probs.exp().cumsum(1)
+    threshold = torch.rand_like(cumulative[:, :1]) * cumulative[:, -1:]
+    return (cumulative < threshold).sum(1).T
+
+
+def entropy(log_probs: Tensor) -> Tensor:
+    """Per state, summed over the branches."""
+    return -(log_probs.exp() * log_probs).sum((0, 1))
+
+
+def expected(log_probs: Tensor, per_choice: Tensor) -> Tensor:
+    """The mean of each branch under a policy, as (branches, 1, batch)."""
+    return (log_probs.exp() * per_choice).sum(1, keepdim=True)

@@ -1,0 +1,50 @@
+"""Building blocks of the networks."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import nn
+
+from baselines.common.options import checked
+
+MAX_LAYER_WIDTH = 8192
+
+
+@checked
+def layer_widths(net_arch: Sequence[int]) -> list[int]:
+    if not net_arch or not all(0 < width <= MAX_LAYER_WIDTH for width in net_arch):
+        raise ValueError(f"net_arch must list layer widths from 1 to {MAX_LAYER_WIDTH}, not {list(net_arch)}")
+    return list(net_arch)
+
+
+def trunk(inputs: int, widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for width in widths:
+        linear = nn.Linear(inputs, width)
+        nn.init.orthogonal_(linear.weight, gain=2**0.5)
+        nn.init.zeros_(linear.bias)
+        layers += [linear, nn.ReLU(inplace=True) if activation is nn.ReLU else activation()]
+        inputs = width
+    return nn.Sequential(*layers)
+
+
+def head(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
+    """A last layer. The small default gain starts a policy near uniform."""
+    linear = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(linear.weight, gain=gain)
+    nn.init.zeros_(linear.bias)
+    return linear
+
+
+def adam(parameters: Iterable[nn.Parameter], learning_rate: float) -> torch.optim.Adam:
+    return torch.optim.Adam(parameters, learning_rate, fused=True)
+
+
+def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, max_grad_norm: float) -> None:
+    """One step on the optimizer's parameters. A loss that is not finite changes nothing."""
+    if not loss.isfinite():
+        raise FloatingPointError(f"the loss is {loss.item()}")
+    optimizer.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], max_grad_norm, foreach=True)
+    optimizer.step()

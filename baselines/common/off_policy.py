@@ -1,0 +1,186 @@
+"""The loop that MPO, DQN and DDPG share.
+
+Stable-Baselines3's own copies every observation twice and loops over the slots in Python. This one stores
+tensors, and works in periods: the targets of a period's updates are computed ahead, in one pass of the network
+over whole sequences. That is what a target network frozen for the period would give, at a third of the cost.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.save_util import load_from_pkl
+from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
+
+from baselines.common.policies import FlatPolicy
+from baselines.common.replay import SequenceReplay, Sequences
+
+Statistics = dict[str, Tensor]
+# Tensors with the steps on the first axis, or on the last if their name ends with "_by_choice".
+Targets = dict[str, Tensor]
+
+
+class SequenceAlgorithm(OffPolicyAlgorithm):
+    policy: FlatPolicy
+    replay_buffer: SequenceReplay  # type: ignore[assignment]
+    # Slot i belongs to learner i % n_learners, and each learner has its own networks.
+    n_learners = 1
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        *,
+        sequence_length: int,
+        target_update_interval: int,
+        action_spaces: tuple[type, ...],
+        **options: Any,
+    ) -> None:
+        # Stable-Baselines3 refuses "MlpPolicy" on Dict observations by name; ours takes them.
+        policy = self._get_policy_from_name(policy) if isinstance(policy, str) else policy
+        super().__init__(policy, env, support_multi_env=True, sde_support=False, **options)
+        if env is not None and not isinstance(self.action_space, action_spaces):
+            kinds = " or ".join(kind.__name__ for kind in action_spaces)
+            raise ValueError(f"{type(self).__name__} takes {kinds} actions, not {self.action_space}")
+        self.sequence_length = sequence_length
+        self.target_update_interval = target_update_interval
+        self._minibatches: Iterator[tuple[Targets, ...]] = iter(())
+        self._fresh_steps = 0
+        self._obs_in_replay: Any = None
+
+    @abstractmethod
+    def _targets(self, sequences: Sequences, learner: int) -> Targets:
+        """What the updates of one period need, from the networks as they are now. No gradient is kept."""
+
+    @abstractmethod
+    def _update(self, batch: Targets, learner: int) -> Statistics:
+        """One gradient step."""
+
+    def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        return self.policy.act(rows, deterministic=False)
+
+    def _set_learning_rates(self) -> None:
+        self._update_learning_rate(self.policy.optimizer)
+
+    def _setup_model(self) -> None:
+        self._setup_lr_schedule()
+        self.set_random_seed(self.seed)
+        self._convert_train_freq()
+        if self.n_envs % self.n_learners:
+            raise ValueError(f"{self.n_envs} slots cannot be shared out among {self.n_learners} learners")
+        if self.buffer_size < self.sequence_length * self.n_envs:
+            least = self.sequence_length * self.n_envs
+            raise ValueError(
+                f"buffer_size must hold a sequence of every slot: at least {least:,}, not {self.buffer_size:,}"
+            )
+        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
+        self.policy = policy.to(self.device)  # type: ignore[assignment]
+        sizes = self.policy.obs_size, self.policy.action_size
+        self.replay_buffer = SequenceReplay(self.buffer_size, self.n_envs, *sizes, self.device)
+
+    def collect_rollouts(  # type: ignore[override]
+        self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, log_interval: int | None = None, **_: Any
+    ) -> RolloutReturn:
+        replay, policy = self.replay_buffer, self.policy
+        if self._obs_in_replay is not self._last_obs:
+            replay.begin(policy.flatten(self._last_obs))
+            self._obs_in_replay = self._last_obs
+        episodes_before = self._episode_num
+        callback.on_rollout_start()
+        for step in range(1, train_freq.frequency + 1):
+            with torch.no_grad():
+                buffer_actions, log_probs = self._explore(replay.latest)
+            actions = policy.env_actions(buffer_actions.cpu().numpy())
+            new_obs, rewards, dones, infos = env.step(actions)
+
+            finished = dones.nonzero()[0].tolist()
+            ended, timeouts = torch.as_tensor(dones), self._timeouts(infos, finished)
+            replay.add(buffer_actions, log_probs, torch.as_tensor(rewards), ended, timeouts, policy.flatten(new_obs))
+            self._last_obs = self._obs_in_replay = new_obs  # type: ignore[assignment]
+            self._fresh_steps += 1
+            self.num_timesteps += env.num_envs
+            self._episode_num += len(finished)
+            self._update_info_buffer([infos[slot] for slot in finished], dones[finished])
+            self._update_current_progress_remaining(self.num_timesteps, self._total_timesteps)
+            callback.update_locals(locals())
+            if not callback.on_step():
+                return RolloutReturn(step * env.num_envs, self._episode_num - episodes_before, False)
+        if log_interval and self._episode_num // log_interval > episodes_before // log_interval:
+            self.dump_logs()
+        callback.on_rollout_end()
+        return RolloutReturn(train_freq.frequency * env.num_envs, self._episode_num - episodes_before, True)
+
+    def _timeouts(self, infos: list[dict[str, Any]], finished: list[int]) -> dict[int, Tensor]:
+        slots = [slot for slot in finished if infos[slot].get("TimeLimit.truncated")]
+        if not slots:
+            return {}
+        last = [infos[slot]["terminal_observation"] for slot in slots]
+        keys = self.policy.obs_keys
+        joined = {key: np.array([obs[key] for obs in last]) for key in keys} if keys else np.array(last)
+        return dict(zip(slots, self.policy.flatten(joined), strict=True))
+
+    def train(self, gradient_steps: int, batch_size: int) -> None:
+        # Counted in the buffer, which is empty again after a load.
+        held = len(self.replay_buffer)
+        if held < self.sequence_length or (
+            held * self.n_envs < self.learning_starts and held < self.replay_buffer.rows - 1
+        ):
+            return
+        self._set_learning_rates()
+        statistics: list[Statistics] = []
+        for _ in range(gradient_steps):
+            batches = next(self._minibatches, None)
+            if batches is None:
+                periods = [self._period(learner, batch_size) for learner in range(self.n_learners)]
+                self._minibatches, self._fresh_steps = zip(*periods, strict=True), 0
+                batches = next(self._minibatches)
+            statistics += [self._update(batch, learner) for learner, batch in enumerate(batches)]
+        self._n_updates += gradient_steps
+        self.logger.record("train/n_updates", self._n_updates)
+        for name in statistics[0]:
+            self.logger.record(f"train/{name}", torch.stack([each[name] for each in statistics]).mean().item())
+
+    @torch.no_grad()
+    def _period(self, learner: int, batch_size: int) -> Iterator[Targets]:
+        steps = batch_size * self.target_update_interval
+        slots = torch.arange(learner, self.n_envs, self.n_learners, device=self.device)
+        count = -(-steps // self.sequence_length)
+        targets = self._targets(
+            self.replay_buffer.sample(count, self.sequence_length, slots, self._fresh_steps), learner
+        )
+        order = torch.randperm(count * self.sequence_length, device=self.device)[:steps]
+        return (_minibatch(targets, rows) for rows in order.split(batch_size))
+
+    def _discounts(self, sequences: Sequences) -> Tensor:
+        return self.gamma * ~sequences.terminated
+
+    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
+        self.replay_buffer = load_from_pkl(path, self.verbose)
+        self._obs_in_replay = None
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_minibatches", "_obs_in_replay"]
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return ["policy", "policy.optimizer"], []
+
+
+def _minibatch(targets: Targets, rows: Tensor) -> Targets:
+    def pick(name: str, values: Tensor) -> Tensor:
+        if name.endswith("_by_choice"):
+            return values.gather(2, rows.expand(*values.shape[:2], -1))
+        return values.index_select(0, rows)
+
+    return {name: pick(name, values) for name, values in targets.items()}
+
+
+def in_pieces(network: Any, *inputs: Tensor, size: int = 2048) -> Any:
+    """A network's outputs for many rows, a few at a time, so that its activations stay in the cache."""
+    outputs = [network(*piece) for piece in zip(*(each.split(size) for each in inputs), strict=True)]
+    return torch.cat(outputs) if isinstance(outputs[0], Tensor) else tuple(map(torch.cat, zip(*outputs, strict=True)))

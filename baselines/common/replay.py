@@ -1,0 +1,115 @@
+"""A replay buffer of sequences, on the learner's device, that stores each observation once."""
+
+from typing import NamedTuple
+
+import psutil
+import torch
+from torch import Tensor
+
+
+class Sequences(NamedTuple):
+    """Steps are (length, count). `observations` has a row per step, time first, and then the rows that only follow."""
+
+    observations: Tensor
+    # For each step, the row of `observations` that it led to.
+    following: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    rewards: Tensor
+    terminated: Tensor
+    ended: Tensor
+
+    def at_steps(self, per_row: Tensor) -> Tensor:
+        """From a value per row of `observations` to the value where each step began."""
+        return per_row[: self.rewards.numel()].view(self.rewards.shape)
+
+
+class SequenceReplay:
+    def __init__(self, capacity: int, slots: int, obs_size: int, action_size: int, device: torch.device) -> None:
+        self.slots = slots
+        # One more row, for the observations that the next step starts from.
+        self.rows = capacity // slots + 1
+        needed = self.rows * slots * 4 * (obs_size + action_size + 3)
+        free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+        if needed > free:
+            raise ValueError(
+                f"buffer_size={capacity:,} needs {needed / 2**30:,.1f} GiB, and only {free / 2**30:,.1f} GiB are free"
+            )
+        shape = (self.rows, slots)
+        self.observations = torch.empty(*shape, obs_size, device=device)
+        self.actions = torch.empty(*shape, action_size, device=device)
+        self.log_probs = torch.empty(shape, device=device)
+        self.rewards = torch.empty(shape, device=device)
+        self.terminated = torch.zeros(shape, dtype=torch.bool, device=device)
+        self.ended = torch.zeros(shape, dtype=torch.bool, device=device)
+        # By row and slot, the last observations of episodes that were cut short.
+        self.cut_short: dict[int, dict[int, Tensor]] = {}
+        self.added = 0
+
+    def __len__(self) -> int:
+        """The steps held per slot."""
+        return min(self.added, self.rows - 1)
+
+    def size(self) -> int:
+        return len(self)
+
+    @property
+    def latest(self) -> Tensor:
+        return self.observations[self.added % self.rows]
+
+    def begin(self, observations: Tensor) -> None:
+        """The env was reset. Episodes that were running end like time-outs."""
+        if self.added:
+            row = (self.added - 1) % self.rows
+            running = (~self.ended[row]).nonzero()[:, 0].tolist()
+            self.cut_short.setdefault(row, {}).update({slot: self.latest[slot].clone() for slot in running})
+            self.ended[row] = True
+        self.latest.copy_(observations)
+
+    def add(
+        self,
+        actions: Tensor,
+        log_probs: Tensor,
+        rewards: Tensor,
+        ended: Tensor,
+        timeouts: dict[int, Tensor],
+        next_observations: Tensor,
+    ) -> None:
+        """One step of every slot. `timeouts` has the last observation of each slot that ran out of time."""
+        row = self.added % self.rows
+        self.actions[row], self.log_probs[row], self.rewards[row] = actions, log_probs, rewards
+        self.ended[row] = self.terminated[row] = ended
+        self.cut_short.pop(row, None)
+        if timeouts:
+            self.cut_short[row] = timeouts
+            self.terminated[row, list(timeouts)] = False
+        self.added += 1
+        self.latest.copy_(next_observations)
+
+    def sample(self, count: int, length: int, slots: Tensor, fresh_steps: int = 0) -> Sequences:
+        """`count` sequences of these slots, which may run across episodes.
+
+        Sequences are aligned to the newest step, so all steps are equally likely. The newest `fresh_steps`
+        steps are taken first, so that none goes unused.
+        """
+        device = self.rewards.device
+        blocks = len(self) // length
+        fresh = torch.randperm(min(fresh_steps // length, blocks) * len(slots), device=device)[:count]
+        picks = torch.cat([fresh, torch.randint(blocks * len(slots), (count - len(fresh),), device=device)])
+        first = self.added - length * (picks // len(slots) + 1)
+        rows = (first + torch.arange(length + 1, device=device)[:, None]) % self.rows
+        cells = rows * self.slots + slots[picks % len(slots)]
+        steps = cells[:-1]
+
+        terminated, ended = self.terminated.take(steps), self.ended.take(steps)
+        cut = (ended & ~terminated).flatten().nonzero()[:, 0]
+        observations = self.observations.new_empty(cells.numel() + len(cut), self.observations.shape[-1])
+        torch.index_select(self.observations.flatten(0, 1), 0, cells.flatten(), out=observations[: cells.numel()])
+        following = torch.arange(count, cells.numel(), device=device)
+        if len(cut):
+            places = (divmod(cell, self.slots) for cell in steps.take(cut).tolist())
+            observations[cells.numel() :] = torch.stack([self.cut_short[row][slot] for row, slot in places])
+            following[cut] = torch.arange(cells.numel(), len(observations), device=device)
+        actions = self.actions.flatten(0, 1).index_select(0, steps.flatten())
+        log_probs, rewards = self.log_probs.take(steps), self.rewards.take(steps)
+        return Sequences(observations, following.view_as(steps), actions, log_probs, rewards, terminated, ended)

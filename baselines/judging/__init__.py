@@ -1,0 +1,1 @@
+"""Playing matches between policies, and the statistics of their results."""

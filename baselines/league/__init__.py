@@ -1,0 +1,1 @@
+"""Who the learner plays against: itself, its past, and fixed opponents."""

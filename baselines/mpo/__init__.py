@@ -1,0 +1,1 @@
+"""Maximum a Posteriori Policy Optimisation (Abdolmaleki et al., 2018)."""

@@ -1,0 +1,198 @@
+"""MPO: a Retrace critic, an E-step with a learned temperature, and an M-step under a KL bound."""
+
+import math
+from typing import Any, Unpack
+
+import torch
+from gymnasium import spaces
+from pydantic import NonNegativeInt, PositiveInt
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from baselines.common import branches
+from baselines.common.networks import descend
+from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, in_pieces
+from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
+from baselines.common.replay import Sequences
+from baselines.common.returns import traced_returns
+from baselines.mpo import losses
+from baselines.mpo.policies import BranchPolicy, Duals, GaussianPolicy
+
+# The bound of the second E-step, which favours actions inside the Box.
+EPSILON_PENALTY = 1e-3
+
+
+class MPO(SequenceAlgorithm):
+    """Maximum a Posteriori Policy Optimisation (https://arxiv.org/abs/1806.06920), for Discrete, MultiDiscrete and Box.
+
+    :param train_freq: Steps of every env between two rounds of `gradient_steps` updates.
+    :param sequence_length: Steps per replayed sequence, and so the longest return.
+    :param trace_decay: Retrace's λ. 0 gives one-step targets.
+    :param target_update_interval: Updates for which the target policy and critic stay fixed.
+    :param epsilon: The E-step's bound on KL(q ‖ target policy).
+    :param epsilon_policy: The M-step's bound on KL(target policy ‖ policy); for a Box, on each dimension's mean.
+    :param epsilon_std: For a Box, the M-step's bound on each dimension's spread.
+    :param action_samples: For a Box, the actions drawn per state.
+    :param ent_coef: The weight of an entropy bonus in the discrete M-step.
+    :param vf_coef: The weight of the critic's loss. It matters when the trunk is shared.
+    :param policy_kwargs: `net_arch`, `activation_fn`, and `share_trunk` (discrete) or `initial_std` (Box).
+    """
+
+    policy_aliases = {"MlpPolicy": BranchPolicy, "MultiInputPolicy": BranchPolicy}
+    policy: Any
+
+    @checked
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        learning_rate: Scheduled = 1e-3,
+        buffer_size: PositiveInt = 200_000,
+        learning_starts: NonNegativeInt = 500,
+        batch_size: PositiveInt = 128,
+        gamma: Share = 0.99,
+        train_freq: PositiveInt = 8,
+        gradient_steps: PositiveInt = 4,
+        sequence_length: PositiveInt = 8,
+        trace_decay: Share = 0.9,
+        target_update_interval: PositiveInt = 25,
+        epsilon: Positive = 0.1,
+        epsilon_policy: Scheduled = 0.01,
+        epsilon_std: Positive = 1e-4,
+        initial_temperature: Positive = 1.0,
+        initial_alpha: Positive = 1.0,
+        dual_learning_rate: Positive = 1e-2,
+        action_samples: PositiveInt = 16,
+        ent_coef: Scheduled = 0.01,
+        vf_coef: Positive = 1.0,
+        max_grad_norm: Positive = 40.0,
+        _init_setup_model: bool = True,
+        **options: Unpack[CommonOptions],
+    ) -> None:
+        super().__init__(
+            policy,
+            env,
+            learning_rate=learning_rate,
+            buffer_size=buffer_size,
+            learning_starts=learning_starts,
+            batch_size=batch_size,
+            gamma=gamma,
+            train_freq=train_freq,
+            gradient_steps=gradient_steps,
+            sequence_length=sequence_length,
+            target_update_interval=target_update_interval,
+            action_spaces=(spaces.Discrete, spaces.MultiDiscrete, spaces.Box),
+            **options,
+        )
+        self.trace_decay = trace_decay
+        self.epsilon, self.epsilon_policy, self.epsilon_std = epsilon, epsilon_policy, epsilon_std
+        self.initial_temperature, self.initial_alpha = initial_temperature, initial_alpha
+        self.dual_learning_rate = dual_learning_rate
+        self.action_samples = action_samples
+        self.ent_coef, self.vf_coef, self.max_grad_norm = ent_coef, vf_coef, max_grad_norm
+        if _init_setup_model:
+            self._setup_model()
+
+    @property
+    def _continuous(self) -> bool:
+        return isinstance(self.action_space, spaces.Box)
+
+    def _setup_model(self) -> None:
+        if self._continuous and self.policy_class is BranchPolicy:
+            self.policy_class = GaussianPolicy
+        super()._setup_model()
+        starts: dict[str, Any] = {"temperature": self.initial_temperature, "alpha": self.initial_alpha}
+        if self._continuous:
+            alphas = torch.full([self.policy.action_size], self.initial_alpha)
+            starts |= {"alpha": alphas, "alpha_std": 10 * alphas, "penalty_temperature": self.initial_temperature}
+        self.duals = Duals(self.dual_learning_rate, self.device, **starts)
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return [*super()._get_torch_save_params()[0], "duals", "duals.optimizer"], []
+
+    def _targets(self, sequences: Sequences, learner: int) -> Targets:
+        inputs = self.policy.inputs(sequences.observations)
+        evaluate = self._evaluate_gaussian if self._continuous else self._evaluate_branches
+        targets, values, q_taken, log_probs = evaluate(inputs, sequences.actions)
+        weights = (sequences.at_steps(log_probs) - sequences.log_probs).exp().clamp(max=1)
+        traces = self.trace_decay * weights.roll(-1, 0) * ~sequences.ended
+        returns = traced_returns(
+            sequences.rewards,
+            self._discounts(sequences),
+            values[sequences.following],
+            sequences.at_steps(q_taken),
+            traces,
+        )
+        return {"inputs": inputs, "actions": sequences.actions, "returns": returns.flatten(), **targets}
+
+    def _evaluate_branches(self, inputs: Tensor, actions: Tensor) -> tuple[Targets, Tensor, Tensor, Tensor]:
+        """What the updates need, V of every row, and Q and the log-probability of every action taken."""
+        logits, values, raw = in_pieces(self.policy, inputs)
+        steps = len(actions)
+        log_probs = self.policy.branches.log_probs(logits[:steps])
+        advantages = self._centred(raw[:steps], log_probs)
+        q_taken = values[:steps] + branches.chosen(advantages, actions).sum(0)
+        targets = {"log_probs_by_choice": log_probs, "advantages_by_choice": advantages}
+        return targets, values, q_taken, branches.chosen(log_probs, actions).sum(0)
+
+    def _centred(self, raw_advantages: Tensor, log_probs: Tensor) -> Tensor:
+        advantages = self.policy.branches.split(raw_advantages, absent=0.0)
+        return advantages - branches.expected(log_probs, advantages)
+
+    def _evaluate_gaussian(self, inputs: Tensor, actions: Tensor) -> tuple[Targets, Tensor, Tensor, Tensor]:
+        mean, std = in_pieces(self.policy, inputs)
+        noise = torch.randn(len(inputs), self.action_samples, mean.shape[1], device=self.device)
+        samples = mean[:, None] + std[:, None] * noise
+        repeated = inputs[:, None].expand(-1, self.action_samples, -1)
+        q_values = in_pieces(self.policy.q_values, repeated, samples, size=128)
+        steps = len(actions)
+        q_taken = in_pieces(self.policy.q_values, inputs[:steps], actions)
+        targets = {"mean": mean, "std": std, "samples": samples, "q_values": q_values}
+        return targets, q_values.mean(1), q_taken, losses.gaussian_log_probs(actions, mean[:steps], std[:steps])
+
+    def _update(self, batch: Targets, learner: int) -> Statistics:
+        q_taken, policy_loss, statistics = (self._gaussian_losses if self._continuous else self._branch_losses)(batch)
+        critic_loss = mse_loss(q_taken, batch["returns"])
+        descend(self.policy.optimizer, policy_loss + self.vf_coef * critic_loss, self.max_grad_norm)
+        self.duals.step()
+        return {name: value.detach() for name, value in {"critic_loss": critic_loss, **statistics}.items()}
+
+    def _improve(self, log_prior: Tensor, q_values: Tensor) -> tuple[Tensor, Tensor, Statistics]:
+        """The E-step: the improved policy, a loss for whatever it learns, and statistics."""
+        temperature = self.duals["temperature"]
+        improved, loss, kl = losses.e_step(log_prior, q_values, temperature, self.epsilon)
+        return improved, loss, {"temperature": temperature, "kl_q_ratio": kl / self.epsilon}
+
+    def _bounded(self, kl: Tensor) -> tuple[Tensor, Statistics]:
+        alpha, epsilon = self.duals["alpha"], current(self.epsilon_policy, self._current_progress_remaining)
+        return losses.bound_loss(kl, alpha, epsilon), {"alpha": alpha.mean(), "kl_policy_ratio": kl.mean() / epsilon}
+
+    def _branch_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
+        logits, values, raw = self.policy(batch["inputs"])
+        log_probs, target_log_probs = self.policy.branches.log_probs(logits), batch["log_probs_by_choice"]
+        q_taken = values + branches.chosen(self._centred(raw, target_log_probs), batch["actions"]).sum(0)
+        improved, temperature_loss, of_e_step = self._improve(target_log_probs, batch["advantages_by_choice"])
+        bound_loss, of_m_step = self._bounded(losses.categorical_kl(target_log_probs, log_probs))
+        entropy = branches.entropy(log_probs).mean()
+        bonus = current(self.ent_coef, self._current_progress_remaining) * entropy
+        loss = losses.fit_loss(improved, log_probs) + bound_loss + temperature_loss - bonus
+        return q_taken, loss, {"entropy": entropy, **of_e_step, **of_m_step}
+
+    def _gaussian_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
+        mean, std = self.policy(batch["inputs"])
+        samples = batch["samples"].transpose(0, 1)
+        # The draws already follow the target policy, so the prior over them is uniform.
+        uniform = torch.full((1, 1, 1), -math.log(self.action_samples), device=self.device)
+        improved, temperature_loss, of_e_step = self._improve(uniform, batch["q_values"].T[None])
+        outside = (samples - samples.clamp(-1, 1)).norm(dim=-1)[None]
+        inside, penalty_loss, _ = losses.e_step(uniform, -outside, self.duals["penalty_temperature"], EPSILON_PENALTY)
+
+        # Mean and spread are fitted apart, or the spread would shrink before the mean had moved.
+        log_probs = losses.gaussian_log_probs(samples, mean, batch["std"])
+        log_probs = log_probs + losses.gaussian_log_probs(samples, batch["mean"], std)
+        kl_mean, kl_std = losses.gaussian_kls(batch["mean"], batch["std"], mean, std)
+        bound_loss, of_m_step = self._bounded(kl_mean)
+        bound_loss = bound_loss + losses.bound_loss(kl_std, self.duals["alpha_std"], self.epsilon_std)
+        loss = losses.fit_loss(improved + inside, log_probs[None]) + bound_loss + temperature_loss + penalty_loss
+        statistics = {"std": std.mean(), "kl_std_ratio": kl_std.mean() / self.epsilon_std, **of_e_step, **of_m_step}
+        return self.policy.q_values(batch["inputs"], batch["actions"]), loss, statistics

@@ -1,0 +1,102 @@
+"""MPO's networks, for branches of discrete choices and for Boxes."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from baselines.common import branches
+from baselines.common.networks import adam, head, trunk
+from baselines.common.policies import FlatPolicy, from_unit_box
+from baselines.mpo.losses import gaussian_log_probs
+
+MIN_LOG_DUAL = -18.0
+
+
+class BranchPolicy(FlatPolicy):
+    """Q(s, a) is V(s) plus an advantage per branch, so one pass values every joint action."""
+
+    stochastic = True
+
+    def _build(self, learning_rate: float, share_trunk: bool = False) -> None:
+        self.branches = branches.Branches(self.action_space)  # type: ignore[arg-type]
+        self.action_size = self.branches.count
+        self.trunk = trunk(self.input_size, self.net_arch, self.activation_fn)
+        self.critic_trunk = None if share_trunk else trunk(self.input_size, self.net_arch, self.activation_fn)
+        self.logits = head(self.net_arch[-1], self.branches.total)
+        self.critic = head(self.net_arch[-1], 1 + self.branches.total)
+        self.optimizer = adam(self.parameters(), learning_rate)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, V, and advantages that are yet to be centred."""
+        hidden = self.trunk(inputs)
+        critic = self.critic(hidden if self.critic_trunk is None else self.critic_trunk(inputs))
+        return self.logits(hidden), critic[:, 0], critic[:, 1:]
+
+    def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
+        log_probs = self.branches.log_probs(self.logits(self.trunk(self.inputs(rows))))
+        actions = branches.best(log_probs) if deterministic else branches.sample(log_probs)
+        return actions, branches.chosen(log_probs, actions).sum(0)
+
+    def env_actions(self, actions: np.ndarray) -> np.ndarray:
+        return (actions + self.branches.start).reshape(-1, *self.action_space.shape or ())
+
+    def actors(self) -> list[nn.Module]:
+        return [nn.Sequential(self.trunk, self.logits)]
+
+
+class GaussianPolicy(FlatPolicy):
+    """Acts in [-1, 1] without squashing. The env and the critic see clipped actions."""
+
+    stochastic = False
+
+    def _build(self, learning_rate: float, initial_std: float = 0.5) -> None:
+        self.action_size = spaces.flatdim(self.action_space)
+        self.std_scale = initial_std / math.log(2)
+        self.trunk = trunk(self.input_size, self.net_arch, self.activation_fn)
+        self.mean = head(self.net_arch[-1], self.action_size)
+        self.spread = head(self.net_arch[-1], self.action_size)
+        critic_trunk = trunk(self.input_size + self.action_size, self.net_arch, self.activation_fn)
+        self.critic = nn.Sequential(critic_trunk, head(self.net_arch[-1], 1))
+        self.optimizer = adam(self.parameters(), learning_rate)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.trunk(inputs)
+        return self.mean(hidden), softplus(self.spread(hidden)) * self.std_scale + 1e-6
+
+    def q_values(self, inputs: Tensor, actions: Tensor) -> Tensor:
+        return self.critic(torch.cat([inputs, actions.clamp(-1, 1)], -1)).squeeze(-1)
+
+    def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
+        mean, std = self(self.inputs(rows))
+        actions = mean if deterministic else mean + std * torch.randn_like(mean)
+        return actions, gaussian_log_probs(actions, mean, std)
+
+    def env_actions(self, actions: np.ndarray) -> np.ndarray:
+        return from_unit_box(actions, self.action_space)  # type: ignore[arg-type]
+
+    def actors(self) -> list[nn.Module]:
+        return [nn.Sequential(self.trunk, self.mean)]
+
+
+class Duals(nn.Module):
+    """Temperatures and multipliers: each the softplus of a free parameter, with a fast optimizer of their own."""
+
+    def __init__(self, learning_rate: float, device: torch.device, **initial: Any) -> None:
+        super().__init__()
+        starts = {name: torch.as_tensor(value, dtype=torch.float32, device=device) for name, value in initial.items()}
+        self.free = nn.ParameterDict({name: start + (-(-start).expm1()).log() for name, start in starts.items()})
+        self.optimizer = adam(self.parameters(), learning_rate)
+
+    def __getitem__(self, name: str) -> Tensor:
+        return softplus(self.free[name]) + 1e-8
+
+    def step(self) -> None:
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        for free in self.free.values():
+            free.data.clamp_(min=MIN_LOG_DUAL)

@@ -1,0 +1,13 @@
+"""The games and algorithms, as the command line names them."""
+
+from soccer_envs import GAMES
+
+ENVS = {env_id.split("/")[1].split("-v")[0]: env_id for env_id in GAMES}
+
+ALGORITHMS = {
+    "mpo": "baselines.mpo.mpo:MPO",
+    "ppo": "baselines.ppo.ppo:PPO",
+}
+DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm"}
+
+ENCODERS = {"rays": "baselines.rays:RayEncoder"}

@@ -1,0 +1,36 @@
+"""From a trained network to an ONNX file that `soccer_envs.load_policy` plays."""
+
+import copy
+import logging
+import warnings
+
+import onnx
+import torch
+from torch import nn
+
+from soccer_envs import Game, load_policy, policy_metadata
+
+
+def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool) -> bytes:
+    """`actor` maps rows of the game's features to `scores`, or to `scores` and `params`."""
+    example = torch.zeros(2, load_policy("random", game, side=side).feature_count)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            copy.deepcopy(actor).cpu().eval(),
+            (example,),
+            input_names=["observation"],
+            output_names=["scores", "params"] if game.parameter_kinds(side) else ["scores"],
+            dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+            opset_version=18,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter's notes hold stack traces, and so paths of the machine that trained the policy.
+    for annotated in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        del annotated.metadata_props[:]
+    onnx.helper.set_model_props(model, policy_metadata(game, side, stochastic))
+    return model.SerializeToString()

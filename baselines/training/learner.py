@@ -1,0 +1,147 @@
+"""The env and the algorithm that a run's settings describe, and their state."""
+
+import copy
+import io
+import pickle
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import nn
+
+from baselines.common.options import Positive, Weight
+from baselines.league.league import League
+from baselines.names import ALGORITHMS, ENCODERS, ENVS
+from baselines.training.encoding import VecEncode
+from baselines.training.export import to_onnx
+from baselines.training.folder import CHECKPOINT, RUN_FORMAT, write_atomically
+from baselines.training.recipes import Settings
+from soccer_envs import make_batch
+
+_COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
+
+
+class Ramp(BaseModel):
+    """A model setting that moves in a line from `start` to `end`, over this share of the budget."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    start: Weight
+    end: Weight
+    over: Positive = 1.0
+
+
+@dataclass
+class _Schedule:
+    ramp: Ramp
+    learner: "Learner"
+
+    def __call__(self, _progress_in_steps: float) -> float:
+        return float(np.interp(self.learner.share_spent, (0, self.ramp.over), (self.ramp.start, self.ramp.end)))
+
+
+class Learner:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.seconds = 0.0
+        self.milestones: list[dict[str, Any]] = []
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+        # Adam's moments of unused weights decay into denormal numbers, which are very slow.
+        torch.set_flush_denormal(True)
+        # Torch's threads keep the other cores busy between steps, so the simulator gains nothing from them.
+        batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **settings.game)
+        self.league = League(batch, settings.opponents, settings.side, settings.seed)
+        encoder = ENCODERS.get(settings.encoder or "none")
+        self._encoder = pkgutil.resolve_name(encoder)() if encoder else None
+        env = VecEncode(self.league, self._encoder) if self._encoder else self.league
+
+        options = {key: self._scheduled(value) for key, value in settings.model.items()}
+        algorithm = pkgutil.resolve_name(ALGORITHMS[settings.algo])
+        self.model = algorithm("MlpPolicy", env, seed=settings.seed, device=_device(settings.device), **options)
+        self.league.follow(self.actors()[0], self.model.policy.stochastic)
+
+    def _scheduled(self, value: Any) -> Any:
+        return _Schedule(Ramp(**value), self) if isinstance(value, dict) and {"start", "end"} & set(value) else value
+
+    @property
+    def share_spent(self) -> float:
+        return self.settings.budget.share_spent(self.league.steps, self.league.episodes, self.seconds)
+
+    def actors(self) -> list[nn.Module]:
+        """Per independent learner, the live network from the game's own observations to its scores."""
+        if self._encoder is None:
+            return self.model.policy.actors()
+        encoder = copy.deepcopy(self._encoder).to(self.model.device)
+        return [nn.Sequential(encoder, actor) for actor in self.model.policy.actors()]
+
+    def require_finite(self) -> None:
+        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
+            raise FloatingPointError("the loss was not finite, and nor are the weights")
+
+    def keep_milestone(self) -> None:
+        weights = [copy.deepcopy(actor.state_dict()) for actor in self.actors()]
+        self.milestones.append({"steps": self.league.steps, "weights": weights})
+
+    def save(self, folder: Path) -> None:
+        self.require_finite()
+        checkpoint = {
+            "format": RUN_FORMAT,
+            "seconds": self.seconds,
+            "counters": {name: getattr(self.model, name) for name in _COUNTERS},
+            "model": self.model.get_parameters(),
+            "league": self.league.state_dict(),
+            "milestones": self.milestones,
+        }
+        content = io.BytesIO()
+        torch.save(checkpoint, content)
+        write_atomically(folder / CHECKPOINT, content.getvalue())
+
+    def load(self, folder: Path) -> None:
+        path = folder / CHECKPOINT
+        try:
+            # Tensors and numbers only: someone else's checkpoint runs none of their code.
+            checkpoint = torch.load(path, map_location=self.model.device, weights_only=True)
+            self.model.set_parameters(checkpoint["model"])
+        except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, OSError) as error:
+            raise ValueError(f"{path} is damaged or from other settings: {str(error).partition('.')[0]}") from None
+        self.seconds, self.milestones = checkpoint["seconds"], checkpoint["milestones"]
+        for name, value in checkpoint["counters"].items():
+            setattr(self.model, name, value)
+        self.league.load_state_dict(checkpoint["league"])
+        # The matches of the first stretch are not played again.
+        self.model.set_random_seed(
+            int(np.random.SeedSequence([self.settings.seed, self.league.steps]).generate_state(1)[0])
+        )
+
+    def export(self, folder: Path) -> list[Path]:
+        """Write the policy, and any milestones. Returns the policy's files."""
+        for milestone in self.milestones:
+            actors = copy.deepcopy(self.actors())
+            for actor, weights in zip(actors, milestone["weights"], strict=True):
+                actor.load_state_dict(weights)
+            self._write_policies(actors, folder / "milestones" / str(milestone["steps"]))
+        return self._write_policies(self.actors(), folder)
+
+    def _write_policies(self, actors: list[nn.Module], folder: Path) -> list[Path]:
+        game, side = self.league.batch.game, self.league.side
+        names = ["policy"] if len(actors) == 1 else [f"policy_{agent}" for agent in game.teams[side]]
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [folder / f"{name}.onnx" for name in names]
+        for path, actor in zip(paths, actors, strict=True):
+            write_atomically(path, to_onnx(actor, game, side, self.model.policy.stochastic))
+        return paths
+
+
+def _device(name: str) -> torch.device | str:
+    """Stable-Baselines3 would quietly train on the CPU instead."""
+    if name == "auto":
+        return name
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"device {name!r} is not available: {str(error).splitlines()[0]:.100}") from None

@@ -1,0 +1,107 @@
+"""The settings of a run, and the TOML recipes that they come from."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+
+from baselines.cli import merged
+from baselines.common.options import Positive
+from baselines.league.league import Opponents
+from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENCODERS, ENVS
+
+RECIPES = Path(__file__).parent.parent / "recipes"
+MAX_RECIPE_DEPTH = 8
+
+
+class Budget(BaseModel):
+    """The first limit that is reached ends the run."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    steps: PositiveInt | None = None
+    episodes: PositiveInt | None = None
+    minutes: Positive | None = None
+
+    def share_spent(self, steps: int, episodes: int, seconds: float) -> float:
+        limits = ((steps, self.steps), (episodes, self.episodes), (seconds / 60, self.minutes))
+        return max(spent / limit for spent, limit in limits if limit)
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not (self.steps or self.episodes or self.minutes):
+            raise ValueError("the budget needs steps, episodes or minutes")
+        return self
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    env: str
+    algo: str
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    budget: Budget
+    num_envs: PositiveInt
+    side: str | None = None
+    encoder: str | None = None
+    threads: Annotated[int, Field(ge=1, le=256)] | None = None
+    device: str = "cpu"
+    log_seconds: Positive = 5
+    checkpoint_seconds: Annotated[float, Field(gt=0, le=60)] = 30
+    # How many earlier policies to export as well, evenly spread over the budget.
+    milestones: Annotated[int, Field(ge=0, le=100)] = 0
+    game: dict[str, Any] = {}
+    opponents: Opponents = Opponents()
+    model: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        for key, choices in (("env", ENVS), ("algo", ALGORITHMS), ("encoder", [*ENCODERS, "none"])):
+            name = getattr(self, key)
+            if name is not None and name not in choices:
+                raise ValueError(f"unknown {key} {name!r}: choose from {', '.join(choices)}")
+        return self
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml") if not path.stem.startswith("_"))
+
+
+def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, Any]:
+    """A recipe of ours by name, or a file, on top of the one that it `extends`."""
+    path = RECIPES / f"{name}.toml" if (RECIPES / f"{name}.toml").is_file() else beside / Path(name).expanduser()
+    if not path.is_file():
+        raise ValueError(f"no recipe {name!r}: it is neither a file nor one of {', '.join(recipe_names())}")
+    if depth > MAX_RECIPE_DEPTH:
+        raise ValueError(f"{path} extends itself, or more than {MAX_RECIPE_DEPTH} other recipes")
+    try:
+        recipe = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    if "extends" not in recipe:
+        return recipe
+    return overridden(read_recipe(str(recipe.pop("extends")), path.parent, depth + 1), recipe)
+
+
+def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A new budget replaces the old one whole, or a forgotten limit would end the run early."""
+    return merged({key: value for key, value in recipe.items() if key != "budget" or key not in changes}, changes)
+
+
+def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
+    """The default recipe of the game and algorithm, under `recipe`, under `changes`."""
+    own = read_recipe(recipe) if recipe else {}
+    for key in ("env", "algo"):
+        if key in own and changes.get(key, own[key]) != own[key]:
+            raise ValueError(f"the recipe {recipe} is for {key} {own[key]}, not {changes[key]}")
+    chosen = overridden(own, changes)
+    env = str(chosen.setdefault("env", "soccer_twos"))
+    default = f"{env}-{chosen.setdefault('algo', DEFAULT_ALGORITHMS.get(env))}"
+    if recipe in recipe_names():
+        return Settings(**chosen)
+    if default not in recipe_names():
+        raise ValueError(f"no recipe for {chosen['algo']} on {env}: there are {', '.join(recipe_names())}")
+    return Settings(**overridden(read_recipe(default), chosen))

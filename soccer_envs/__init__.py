@@ -1,0 +1,41 @@
+"""Fast, faithful simulators of SoccerTwos and Half Field Offense. Importing this registers both."""
+
+from typing import TYPE_CHECKING, Any
+
+from soccer_envs.batch import Batch, make_batch
+from soccer_envs.game import Game
+from soccer_envs.policies import Policy, load_policy, policy_metadata
+from soccer_envs.registry import GAMES, make_game, register_views
+from soccer_envs.seats import Seats
+
+if TYPE_CHECKING:
+    from soccer_envs.policies import Player
+    from soccer_envs.views.sb3 import BatchVecEnv
+
+__all__ = [
+    "GAMES",
+    "Batch",
+    "Game",
+    "Policy",
+    "Seats",
+    "load_policy",
+    "make_batch",
+    "make_game",
+    "make_sb3_vec",
+    "policy_metadata",
+]
+
+
+def make_sb3_vec(
+    env_id: str, num_envs: int = 1, *, opponent: "Player | None" = None, seed: int | None = None, **options: Any
+) -> "BatchVecEnv":
+    """A Stable-Baselines3 VecEnv with one slot per learning player, match by match.
+
+    `opponent` (a name, an ONNX file or a callable) plays the second team. Other options go to `make_batch`.
+    """
+    from soccer_envs.views import sb3  # Here, because it loads torch.
+
+    return sb3.make(env_id, num_envs, opponent, seed, options)
+
+
+register_views()

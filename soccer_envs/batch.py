@@ -1,0 +1,253 @@
+"""Many matches of one game, stepped together. Every other interface is a view of this one."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import gymnasium
+import numpy as np
+
+from soccer_envs.actions import ActionCheck
+from soccer_envs.checks import flag, one_of, whole_number
+from soccer_envs.compiled.threads import MAX_THREADS, available_cores
+from soccer_envs.game import Game
+from soccer_envs.registry import make_game
+from soccer_envs.rewards import named_events
+from soccer_envs.trees import Layout, Tree, tree_map
+
+if TYPE_CHECKING:
+    from soccer_envs.window import Window
+
+MAX_MATCHES = 2**20
+MAX_OBSERVATION_BYTES = 2**31
+
+_NO_MATCHES = np.zeros(0, np.intp)
+
+Seed = int | Sequence[int] | None
+
+
+class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
+    """There is no running match to act on."""
+
+
+class Batch:
+    """`num_envs` matches. Arrays have the match on their first axis, and `agents` on their second.
+
+    A finished match restarts in the same step, and `info["final_obs"]` has its last observation. With
+    `autoreset="next_step"` it shows that observation instead, and spends the next step restarting.
+    With `copy=False`, each call writes its observations over those of the call before.
+    """
+
+    def __init__(
+        self, game: Game, num_envs: int, *, threads: int | None = None, copy: bool = True, autoreset: str = "same_step"
+    ) -> None:
+        self.game = game
+        self.agents = game.agents
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_MATCHES)
+        self.copy = flag("copy", copy)
+        self.autoreset = one_of("autoreset", autoreset, ("same_step", "next_step"))
+        if threads is None:
+            threads = max(1, min(available_cores(), MAX_THREADS, self.num_envs // game.matches_per_thread))
+        self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
+
+        self._leading = (self.num_envs, len(self.agents))
+        self._obs_layout = Layout(game.observation_spaces.values())
+        self._refuse_oversize()
+        self._action_layout = Layout(game.action_spaces.values())
+        self._check_actions = ActionCheck(game.action_spaces)
+        self._terminates = np.array([value not in (0, game.time_outcome) for value in range(len(game.outcomes))])
+
+        self._obs = None if copy else self._obs_layout.zeros(*self._leading)
+        self._final_obs = None if copy else self._obs_layout.zeros(*self._leading)
+        self._final_rows = _NO_MATCHES
+        self._events = np.zeros((*self._leading, len(game.event_names)), np.float32)
+        self._tally = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
+        self._waiting = _NO_MATCHES
+        self._started = False
+        self._window: Window | None = None
+        self._engine = game.open(self.num_envs, self.threads)
+
+    def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
+        """Start every match afresh, from `options["state"]` if given. `seed` is one number, or one per match."""
+        if not isinstance(options, Mapping | None):
+            raise TypeError(f"options must be a dict, not {options!r}")
+        fields = (options or {}).get("state")
+        streams = _streams(seed, self.num_envs) if seed is not None or not self._started else None
+        obs = self._next_obs()
+        before = self.get_state() if fields is not None and self._started else None
+        self._engine.reset(streams, obs)
+        if fields is not None:
+            try:
+                self._engine.set_state(_state_fields(fields), obs)
+            except (TypeError, ValueError):
+                if before is not None:
+                    self._engine.set_state(before, obs)
+                raise
+        self._started = True
+        self._waiting = _NO_MATCHES if fields is None else self._finished_in_state()
+        self._events[...] = 0
+        if seed is not None:
+            self._tally[...] = 0
+        if self.game.render_mode == "human":
+            self.render()
+        info = {"outcome": np.zeros(self.num_envs, np.int64), **self._engine.info(obs)}
+        if self.autoreset == "same_step":
+            info["final_obs"] = self._keep_final(obs, _NO_MATCHES)
+        return obs, info
+
+    def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play one decision. Returns observations, rewards, terminated, truncated and info."""
+        self._require_start("step")
+        checked = self._check_actions(actions, self._leading)
+        obs = self._next_obs()
+        outcome = np.empty(self.num_envs, np.int64)
+        self._engine.step(checked, obs, self._events, outcome)
+
+        finished = outcome.nonzero()[0]
+        if len(finished):
+            self._tally[finished, outcome[finished]] += 1
+        info: dict[str, Any] = {"outcome": outcome}
+        idle, self._waiting = self._waiting, finished
+        if len(idle):
+            self._engine.restart(idle, obs)
+        if self.autoreset == "same_step":
+            info["final_obs"] = self._keep_final(obs, finished)
+            self._waiting = _NO_MATCHES
+            if len(finished):
+                self._engine.restart(finished, obs)
+        info.update(self._engine.info(obs))
+        rewards = self.game.rewards(self._events)
+        if len(idle):
+            rewards[idle] = 0
+        if self.game.render_mode == "human":
+            self.render()
+        return obs, rewards, self._terminates[outcome], outcome == self.game.time_outcome, info
+
+    @property
+    def events(self) -> dict[str, np.ndarray]:
+        """What happened in the last step: a (num_envs, agents) array per event, whatever the reward."""
+        return named_events(self._events, self.game.event_names)
+
+    @property
+    def event_array(self) -> np.ndarray:
+        """The same as one array, in the order of `game.event_names`. The next step writes over it."""
+        return self._events
+
+    def zero_actions(self) -> Tree:
+        """Arrays of the shapes that `step` takes."""
+        return self._action_layout.zeros(*self._leading)
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        """A complete copy of every match, random streams included."""
+        self._require_start("get_state")
+        return self._engine.get_state()
+
+    def set_state(self, fields: Mapping[str, Any]) -> Tree:
+        """Replace these fields of the state, and return the observations that result."""
+        if not self._started:
+            return self.reset(options={"state": _state_fields(fields)})[0]
+        obs = self._next_obs()
+        self._engine.set_state(_state_fields(fields), obs)
+        self._waiting = self._finished_in_state()
+        return obs
+
+    def info(self, obs: Tree) -> dict[str, np.ndarray]:
+        """The per-agent arrays of the info, such as masks, for the observations that `set_state` just returned."""
+        return self._engine.info(obs)
+
+    def picture(self, match: int = 0) -> np.ndarray:
+        """One match as a (height, width, 3) uint8 array, whatever the render mode."""
+        return self._draw(self.get_state(), whole_number("match", match, 0, self.num_envs - 1))
+
+    def pictures(self) -> list[np.ndarray]:
+        """The picture of every match."""
+        state = self.get_state()
+        return [self._draw(state, match) for match in range(self.num_envs)]
+
+    def render(self, match: int = 0) -> np.ndarray | None:
+        """Return the picture of a match or, in the mode "human", show it in a window."""
+        if self.game.render_mode != "human":
+            return self.picture(match)
+        if self._window is None:
+            from soccer_envs.window import Window  # Here, because it loads pygame.
+
+            self._window = Window(self.game.id, self.game.render_fps)
+        self._window.show(self.picture(match))
+        return None
+
+    def close(self) -> None:
+        self._engine.close()
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_window": None}
+
+    def _draw(self, state: Mapping[str, np.ndarray], match: int) -> np.ndarray:
+        return self.game.draw({name: values[match] for name, values in state.items()}, self._tally[match]).pixels()
+
+    def _refuse_oversize(self) -> None:
+        sizes: list[int] = []
+        tree_map(lambda leaf: sizes.append(leaf.nbytes), self._obs_layout.leaves)
+        most = MAX_OBSERVATION_BYTES // (sum(sizes) * len(self.agents))
+        if self.num_envs > most:
+            raise ValueError(f"num_envs must be at most {most:,} here (2 GiB of observations), not {self.num_envs:,}")
+
+    def _require_start(self, call: str) -> None:
+        if not self._started:
+            raise ResetNeeded(f"call reset() before {call}()")
+
+    def _next_obs(self) -> Tree:
+        return self._obs_layout.empty(*self._leading) if self._obs is None else self._obs
+
+    def _finished_in_state(self) -> np.ndarray:
+        return self._engine.get_state()["outcome"].nonzero()[0]
+
+    def _keep_final(self, obs: Tree, finished: np.ndarray) -> Tree:
+        """Observations that are zero but for the rows of finished matches."""
+
+        def keep(final: np.ndarray, latest: np.ndarray) -> np.ndarray:
+            final[self._final_rows] = 0
+            final[finished] = latest[finished]
+            return final
+
+        if self._final_obs is None:
+            return tree_map(keep, self._obs_layout.zeros(*self._leading), obs)
+        final_obs = tree_map(keep, self._final_obs, obs)
+        self._final_rows = finished
+        return final_obs
+
+
+def _streams(seed: Seed, num_envs: int) -> np.ndarray:
+    """A seed per match. Match i gets the same one in a batch of any size."""
+    if isinstance(seed, list | tuple):
+        if len(seed) != num_envs:
+            raise ValueError(f"seed must be one number or a list of {num_envs}, not a list of {len(seed)}")
+        return np.concatenate([_streams(each, 1) for each in seed])
+    entropy = None if seed is None else whole_number("seed", seed, 0)
+    return np.random.SeedSequence(entropy).generate_state(num_envs, np.uint64)
+
+
+def _state_fields(fields: Any) -> Mapping[str, Any]:
+    if not isinstance(fields, Mapping):
+        raise TypeError(f"a state must be a dict of arrays, not {fields!r:.80}")
+    return fields
+
+
+def make_batch(
+    env_id: str,
+    num_envs: int = 1,
+    *,
+    threads: int | None = None,
+    copy: bool = True,
+    autoreset: str = "same_step",
+    **options: Any,
+) -> Batch:
+    """`num_envs` matches of a game, with the game's `options`. By default large batches use every core."""
+    return Batch(make_game(env_id, **options), num_envs, threads=threads, copy=copy, autoreset=autoreset)

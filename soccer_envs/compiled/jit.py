@@ -1,0 +1,56 @@
+"""The two decorators that compile and cache a simulator's code."""
+
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+# Inputs are checked before they get here, so there is no NaN and no need to test divisors.
+# Reassociation stays off: it would let results depend on how a loop was split.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nnan", "ninf", "nsz", "contract"}}
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """Compile a function that only other compiled code calls. It is inlined, and must not allocate."""
+    return numba.njit(
+        function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS
+    )
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    dispatcher: Any = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        dispatcher._cache = _FolderCache(function)
+    return dispatcher
+
+
+class _FolderCache(FunctionCache):
+    """Numba's cache watches one file, and would go on running old physics after an edit to another."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _digest(Path(inspect.getfile(function)).parent) + _digest(Path(__file__).parent)
+        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        compiled = super().load_overload(sig, target_context)
+        if compiled is None:
+            _announce_compilation()
+        return compiled
+
+
+@functools.cache
+def _digest(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).digest()
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    print("soccer_envs: compiling for this processor. It takes a few seconds, once.", file=sys.stderr)

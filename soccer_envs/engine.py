@@ -1,0 +1,43 @@
+"""What a backend must do: run the matches, and write what happened into the batch's arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.trees import Tree
+
+
+class Engine(ABC):
+    """`num_envs` matches of one game. Every argument has been checked, and has the matches on its first axis."""
+
+    @abstractmethod
+    def reset(self, streams: np.ndarray | None, obs: Tree) -> None:
+        """Start every match afresh. `streams` has a uint64 seed per match; None continues the old streams."""
+
+    @abstractmethod
+    def step(self, actions: Tree, obs: Tree, events: np.ndarray, outcome: np.ndarray) -> None:
+        """Play one decision, and fill all of `obs`, `events` (matches, agents, events) and `outcome`.
+
+        A match that ended earlier and has not been restarted is left as it is, with no events and outcome 0.
+        """
+
+    @abstractmethod
+    def restart(self, matches: np.ndarray, obs: Tree) -> None:
+        """Begin the next episode of these finished matches, and rewrite their rows of `obs`."""
+
+    def info(self, obs: Tree) -> dict[str, np.ndarray]:
+        """New (matches, agents, ...) arrays for the keys of `Game.info_spaces`, to go with the latest `obs`."""
+        return {}
+
+    @abstractmethod
+    def get_state(self) -> dict[str, np.ndarray]:
+        """A copy of every field of the state."""
+
+    @abstractmethod
+    def set_state(self, fields: Mapping[str, Any], obs: Tree) -> None:
+        """Check these fields, which come straight from the user; then write them all or none, and fill `obs`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever is held outside Python."""

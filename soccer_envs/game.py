@@ -1,0 +1,96 @@
+"""What a game tells the code that all games share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from soccer_envs.checks import one_of
+from soccer_envs.engine import Engine
+from soccer_envs.rewards import Reward, Rewards, Terms
+from soccer_envs.trees import Tree
+
+if TYPE_CHECKING:
+    from soccer_envs.canvas import Canvas
+
+RENDER_MODES = ("human", "rgb_array")
+
+# Rows of features, and a mask or None, to `choices` (rows, branches) and `params` (rows, parameters).
+Script = Callable[[np.ndarray, np.ndarray | None], tuple[np.ndarray, np.ndarray]]
+
+
+class Game(ABC):
+    """A game under fixed options: its players, spaces, events and backend. It holds no match."""
+
+    id: ClassVar[str]
+    # Names by value. 0 is a running match.
+    outcomes: ClassVar[tuple[str, ...]]
+    time_outcome: ClassVar[int]
+    # Per side, the outcomes that count as its win.
+    wins: ClassVar[Mapping[str, tuple[int, ...]]]
+    event_names: ClassVar[tuple[str, ...]]
+    # The events that an evaluation reports.
+    statistics: ClassVar[tuple[str, ...]]
+    reward_presets: ClassVar[Mapping[str, Terms]]
+    overlay_names: ClassVar[tuple[str, ...]]
+    render_fps: ClassVar[int]
+    # A smaller share of a step takes less time than handing it to a thread.
+    matches_per_thread: ClassVar[int]
+    # Whether one policy can play either side, so that both can learn in one VecEnv.
+    symmetric: ClassVar[bool]
+    # Options that `make_sb3_vec` sets unless the user does.
+    sb3_options: ClassVar[Mapping[str, Any]] = {}
+
+    observation_spaces: dict[str, spaces.Space]
+    action_spaces: dict[str, spaces.Space]
+    # Per agent, the arrays that come with an observation besides `outcome`.
+    info_spaces: dict[str, spaces.Dict]
+
+    def __init__(
+        self, teams: Mapping[str, Sequence[str]], reward: Reward, render_mode: str | None, overlays: Sequence[str]
+    ) -> None:
+        """`teams` has the agents of both sides, in column order. A side may have none."""
+        self.teams = {side: list(agents) for side, agents in teams.items()}
+        self.agents = [agent for agents in teams.values() for agent in agents]
+        self.rewards = Rewards(reward, self.reward_presets, self.event_names, self.agents)
+        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        listed = [overlays] if isinstance(overlays, str) else overlays
+        self.overlays = [one_of("overlay", name, self.overlay_names) for name in listed]
+
+    @property
+    def sides(self) -> list[str]:
+        """The sides that have agents."""
+        return [side for side, agents in self.teams.items() if agents]
+
+    def columns(self, side: str) -> list[int]:
+        return [self.agents.index(agent) for agent in self.teams[side]]
+
+    @abstractmethod
+    def open(self, num_envs: int, threads: int) -> Engine:
+        """Start the backend."""
+
+    @abstractmethod
+    def choice_counts(self, side: str) -> tuple[int, ...]:
+        """How many choices each discrete branch of an action has."""
+
+    def parameter_kinds(self, side: str) -> tuple[int, ...]:
+        """For each real parameter of an action, the choice of the first branch that reads it."""
+        return ()
+
+    @abstractmethod
+    def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> Tree:
+        """Rows of this side's own actions, from rows of choices and of parameters in [-1, 1]."""
+
+    def policy_interface(self, side: str) -> dict[str, Any]:
+        """The options, as JSON values, on which the meaning of a policy's inputs and outputs depends."""
+        return {}
+
+    @abstractmethod
+    def scripts(self, side: str) -> Mapping[str, Script]:
+        """The built-in players, among them `still` and `scripted`."""
+
+    @abstractmethod
+    def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
+        """Picture one match, from its row of the state and how often it has had each outcome."""

@@ -1,0 +1,9 @@
+"""SoccerTwos under PettingZoo's usual names."""
+
+from functools import partial
+
+from soccer_envs.views.aec import SoccerAECEnv
+from soccer_envs.views.parallel import SoccerParallelEnv
+
+parallel_env = partial(SoccerParallelEnv, "soccer/soccer_twos-v0")
+env = raw_env = partial(SoccerAECEnv, "soccer/soccer_twos-v0")

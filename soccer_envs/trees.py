@@ -1,0 +1,68 @@
+"""Observations and actions are arrays, or dicts of arrays. These helpers treat both alike."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+Tree = Any
+
+
+def tree_map(function: Callable[..., Any], first: Any, *rest: Any) -> Tree:
+    """Apply `function` leaf by leaf. The first tree, which may be a space, gives the keys."""
+    if isinstance(first, np.ndarray) or not isinstance(first, Mapping):
+        return function(first, *rest)
+    return {key: function(leaf, *(tree[key] for tree in rest)) for key, leaf in first.items()}
+
+
+class Layout:
+    """The arrays that hold the values of several spaces, each padded at its end to the largest."""
+
+    def __init__(self, members: Iterable[spaces.Space]) -> None:
+        self.leaves = tree_map(_largest, *members)
+
+    def zeros(self, *leading: int) -> Tree:
+        return tree_map(lambda leaf: np.zeros(leading + leaf.shape, leaf.dtype), self.leaves)
+
+    def empty(self, *leading: int) -> Tree:
+        return tree_map(lambda leaf: np.empty(leading + leaf.shape, leaf.dtype), self.leaves)
+
+
+def _largest(*members: spaces.Space) -> np.ndarray:
+    shape = tuple(map(max, zip(*(member.shape or () for member in members), strict=True)))
+    return np.zeros(shape, members[0].dtype)
+
+
+def unpadded(space: spaces.Space) -> Tree:
+    """For each leaf, the index that strips the padding from its last axes."""
+    return tree_map(lambda leaf: tuple(slice(size) for size in leaf.shape), space)
+
+
+def take(tree: Tree, index: tuple[Any, ...], window: Tree) -> Tree:
+    """`tree[index]`, less the padding that lies outside `window`."""
+    if isinstance(window, tuple):
+        return tree[index + window]
+    return {key: tree[key][index + leaf] for key, leaf in window.items()}
+
+
+def put(tree: Tree, index: tuple[Any, ...], window: Tree, values: Tree) -> None:
+    """The reverse of `take`."""
+    if isinstance(window, tuple):
+        tree[index + window] = values
+    else:
+        for key, leaf in window.items():
+            tree[key][index + leaf] = values[key]
+
+
+def stacked(values: Sequence[Any], window: Tree, leading: tuple[int, ...]) -> Tree:
+    """Join actions that each fill `window` into arrays with these leading axes."""
+    if isinstance(window, dict):
+        if any(not isinstance(value, Mapping) or value.keys() != window.keys() for value in values):
+            raise ValueError(f"every action must be a dict with the keys {list(window)}")
+        return {key: stacked([value[key] for value in values], leaf, leading) for key, leaf in window.items()}
+    array = np.array(values)
+    shape = tuple([axis.stop for axis in window])
+    if array.shape[1:] != shape or array.dtype.kind not in "biuf":
+        raise ValueError(f"every action must be numbers of shape {shape}, not {array.dtype} of shape {array.shape[1:]}")
+    return array.reshape(leading + shape)

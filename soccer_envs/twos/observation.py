@@ -1,0 +1,168 @@
+"""Unity's ray sensors."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.twos import constants as c
+from soccer_envs.twos.constants import BOXES, FLOATS_PER_RAY, FRAMES, PLAYERS, RAY_SLOTS, RAYS, TEAM_SIZE
+from soccer_envs.twos.geometry import MISS, into_box, ray_to_circle, ray_to_rounded_box
+from soccer_envs.twos.state import BLANK, LANES
+
+# All rays of a match side by side in float32, so that each collider is one vectorized loop.
+# `nearest` is the bits of a distance, the lowest three replaced by the collider. Positive floats sort like
+# their bits, so one integer minimum keeps both, where a choice would compile to slow masked stores.
+_RAYS = np.dtype([(name, "f4", (LANES,)) for name in ("x", "z", "dx", "dz")] + [("nearest", "i4", (LANES,))])
+_COLLIDER_BITS = 7
+
+# A ray is a sphere half a unit above the bodies' centres, so in the plane they are circles of these radii.
+_PLAYER_CIRCLE = math.sqrt((c.PLAYER_RADIUS + c.RAY_RADIUS) ** 2 - 0.25)
+_BALL_CIRCLE = math.sqrt((c.BALL_RADIUS + c.RAY_RADIUS) ** 2 - 0.25)
+# A collider that a ray overlaps at its start is invisible. In Unity, a body at rest on a wall mostly counts.
+_OVERLAP_SQUARED = np.float32((c.RAY_RADIUS + 1e-4) ** 2)
+_RAY_RADIUS = np.float32(c.RAY_RADIUS)
+_RAY_LENGTH = np.float32(c.RAY_LENGTH)
+_HALF_RAY = np.float32(c.RAY_LENGTH / 2)
+_PER_RAY_LENGTH = np.float32(1 / c.RAY_LENGTH)
+_ZERO = np.float32(0)
+_BEARING_SIN, _BEARING_COS = np.sin(c.RAY_BEARINGS), np.cos(c.RAY_BEARINGS)
+
+# Colliders are numbered: the boxes by their tags, the two teams, the ball, nothing.
+_FIRST_TEAM, _THE_BALL, _NO_COLLIDER = 3, 5, 6
+_TAGS_BY_TEAM = np.array(
+    [
+        [
+            c.SEES_WALL,
+            c.SEES_OWN_GOAL,
+            c.SEES_OTHER_GOAL,
+            c.SEES_TEAMMATE,
+            c.SEES_OPPONENT,
+            c.SEES_BALL,
+            c.SEES_NOTHING,
+        ],
+        [
+            c.SEES_WALL,
+            c.SEES_OTHER_GOAL,
+            c.SEES_OWN_GOAL,
+            c.SEES_OPPONENT,
+            c.SEES_TEAMMATE,
+            c.SEES_BALL,
+            c.SEES_NOTHING,
+        ],
+    ],
+    np.uint8,
+)
+
+# A ray is too short to reach both ends of the pitch, and heads for one side wall. So the boxes
+# come in pairs, of which each ray tests one.
+_SIDE_WALLS = BOXES[BOXES["x"] == 0]
+_EAST_BOXES, _WEST_BOXES = BOXES[BOXES["x"] > 0], BOXES[BOXES["x"] < 0]
+
+
+@part
+def _hit(distance: Any, collider: Any) -> Any:
+    return np.int32(np.float32(distance).view(np.int32) & ~_COLLIDER_BITS | collider)
+
+
+@part
+def _keep_nearer(rays: Any, lane: int, distance: Any, collider: Any) -> None:
+    rays.nearest[lane] = min(rays.nearest[lane], _hit(distance, collider))
+
+
+@part
+def _meet_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> None:
+    for lane in range(LANES):
+        from_x, from_z = rays.x[lane] - x, rays.z[lane] - z
+        distance = ray_to_circle(from_x, from_z, rays.dx[lane], rays.dz[lane], radius)
+        _keep_nearer(rays, lane, distance if from_x * from_x + from_z * from_z > radius * radius else MISS, collider)
+
+
+@part
+def _narrowed(box: Any) -> tuple[Any, ...]:
+    place = np.float32(box.x), np.float32(box.z), np.float32(box.axis_x), np.float32(box.axis_z)
+    return place + (np.float32(box.half_length), np.float32(box.half_width), np.int32(box.tag))
+
+
+@part
+def _meet_box(rays: Any, first_box: Any, second_box: Any, by_end: bool) -> None:
+    first, second = _narrowed(first_box), _narrowed(second_box)
+    for lane in range(LANES):
+        towards = rays.x[lane] + _HALF_RAY * rays.dx[lane] if by_end else rays.dz[lane]
+        x, z, axis_x, axis_z, half_length, half_width, collider = first if towards > _ZERO else second
+        along, across = into_box(axis_x, axis_z, rays.x[lane] - x, rays.z[lane] - z)
+        d_along, d_across = into_box(axis_x, axis_z, rays.dx[lane], rays.dz[lane])
+        distance = ray_to_rounded_box(along, across, d_along, d_across, half_length, half_width, _RAY_RADIUS)
+        past_end, past_side = max(abs(along) - half_length, _ZERO), max(abs(across) - half_width, _ZERO)
+        visible = past_end * past_end + past_side * past_side > _OVERLAP_SQUARED
+        _keep_nearer(rays, lane, distance if visible else MISS, collider)
+
+
+@part
+def _cast(match: Any, rays: Any) -> None:
+    """Fill the newest frame."""
+    for player in range(PLAYERS):
+        sin, cos = math.sin(match.yaw[player]), math.cos(match.yaw[player])
+        for ray in range(RAYS):
+            lane = player * RAYS + ray
+            rays.x[lane], rays.z[lane] = match.pos[player, 0], match.pos[player, 1]
+            rays.dx[lane] = sin * _BEARING_COS[ray] + cos * _BEARING_SIN[ray]
+            rays.dz[lane] = cos * _BEARING_COS[ray] - sin * _BEARING_SIN[ray]
+            rays.nearest[lane] = _hit(_RAY_LENGTH, _NO_COLLIDER)
+
+    _meet_box(rays, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
+    for pair in range(len(_EAST_BOXES)):
+        _meet_box(rays, _EAST_BOXES[pair], _WEST_BOXES[pair], True)
+    for body in range(c.BODIES):
+        if body == c.BALL:
+            x, z, radius, collider = match.ball_pos[0], match.ball_pos[1], _BALL_CIRCLE, _THE_BALL
+        else:
+            x, z, radius, collider = (
+                match.pos[body, 0],
+                match.pos[body, 1],
+                _PLAYER_CIRCLE,
+                _FIRST_TEAM + body // TEAM_SIZE,
+            )
+        _meet_circle(rays, np.float32(x), np.float32(z), np.float32(radius), np.int32(collider))
+
+    for lane in range(LANES):
+        distance = np.int32(rays.nearest[lane] & ~_COLLIDER_BITS).view(np.float32)
+        match.ray_fraction[FRAMES - 1, lane] = distance * _PER_RAY_LENGTH
+    for lane in range(LANES):
+        match.ray_tag[FRAMES - 1, lane] = _TAGS_BY_TEAM[lane // (TEAM_SIZE * RAYS), rays.nearest[lane] & _COLLIDER_BITS]
+
+
+@part
+def age_frames(match: Any) -> None:
+    for frame in range(FRAMES - 1):
+        _copy(match.ray_tag[frame + 1], match.ray_tag[frame])
+        _copy(match.ray_fraction[frame + 1], match.ray_fraction[frame])
+
+
+@part
+def _copy(source: Any, target: Any) -> None:
+    for lane in range(len(source)):
+        target[lane] = source[lane]
+
+
+@part
+def _write(match: Any, obs: Any) -> None:
+    for player in range(PLAYERS):
+        for index in range(c.OBSERVATION_SIZE):
+            obs[player, index] = 0
+        for frame in range(FRAMES):
+            for ray in range(RAYS):
+                start, lane = np.uint64(RAY_SLOTS[frame, ray] * FLOATS_PER_RAY), player * RAYS + ray
+                # A blank ray's flag falls on the fraction, which then clears it.
+                obs[player, start + match.ray_tag[frame, lane]] = 1
+                obs[player, start + np.uint64(BLANK)] = match.ray_fraction[frame, lane]
+
+
+@kernel
+def observe(start: int, stop: int, chosen: Any, matches: Any, obs: Any) -> None:
+    """Cast the newest frame of the matches `chosen[start:stop]`, and write their observations."""
+    rays = np.empty(1, _RAYS)
+    for index in chosen[start:stop]:
+        _cast(matches[index], rays[0])
+        _write(matches[index], obs[index])

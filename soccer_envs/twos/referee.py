@@ -1,0 +1,109 @@
+"""A decision from its first tick to its verdict, and kick-offs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.streams import uniform
+from soccer_envs.twos import constants as c
+from soccer_envs.twos.constants import BALL, FRAMES, PLAYERS, TEAM_SIZE, TICKS_PER_DECISION
+from soccer_envs.twos.dynamics import SCENE, TURN, accelerate, find_contacts, kick, move
+from soccer_envs.twos.events import EVENTS, note_decision, note_goal, note_touch
+from soccer_envs.twos.observation import age_frames
+from soccer_envs.twos.solver import CONTACT, MAX_CONTACTS
+from soccer_envs.twos.state import BLANK, LANES, NOBODY
+
+_EVENT_COUNT = len(EVENTS)
+_FULL_TURN = 2 * math.pi
+
+
+@kernel
+def kick_off(chosen: Any, matches: Any) -> None:
+    for index in chosen:
+        match = matches[index]
+        # Unity resets in mid-decision, and the ticks that are left count towards the next episode.
+        match.tick = -match.tick % TICKS_PER_DECISION
+        match.outcome, match.last_touch = c.RUNNING, NOBODY
+        for axis in range(2):
+            match.ball_pos[axis] = uniform(match, -2.5, 2.5)
+            match.ball_vel[axis] = match.pending_kick[axis] = 0
+        for axis in range(3):
+            match.ball_spin[axis] = 0
+        for player in range(PLAYERS):
+            attack = 1 if player < TEAM_SIZE else -1
+            match.pos[player, 0] = -attack * 8.19 + uniform(match, -5.0, 5.0)
+            match.pos[player, 1] = -1.2 if player % TEAM_SIZE else 1.2
+            match.vel[player, 0] = match.vel[player, 1] = 0
+            match.yaw[player] = attack * math.radians(uniform(match, 80.0, 100.0))
+            match.touching[player] = False
+        for frame in range(FRAMES):
+            for lane in range(LANES):
+                match.ray_tag[frame, lane], match.ray_fraction[frame, lane] = BLANK, 0
+
+
+@part
+def _stage(match: Any, scene: Any) -> None:
+    for axis in range(2):
+        scene.pos[BALL, axis], scene.vel[BALL, 2 * axis] = match.ball_pos[axis], match.ball_vel[axis]
+        for player in range(PLAYERS):
+            scene.pos[player, axis], scene.vel[player, 2 * axis] = match.pos[player, axis], match.vel[player, axis]
+    for player in range(PLAYERS):
+        scene.heading[player, 0], scene.heading[player, 1] = math.sin(match.yaw[player]), math.cos(match.yaw[player])
+
+
+@part
+def _store(match: Any, scene: Any, actions: Any, ticks: int) -> None:
+    for axis in range(2):
+        match.ball_pos[axis], match.ball_vel[axis] = scene.pos[BALL, axis], scene.vel[BALL, 2 * axis]
+        for player in range(PLAYERS):
+            match.pos[player, axis], match.vel[player, axis] = scene.pos[player, axis], scene.vel[player, 2 * axis]
+    for player in range(PLAYERS):
+        yaw = match.yaw[player] + ticks * TURN[actions[player, 2]]
+        match.yaw[player] = yaw - _FULL_TURN * np.rint(yaw / _FULL_TURN)
+
+
+@part
+def _decide(match: Any, scene: Any, contacts: Any, actions: Any, events: Any, max_ticks: int, centres: bool) -> None:
+    _stage(match, scene)
+    ticks = 0
+    while ticks < TICKS_PER_DECISION and match.outcome == c.RUNNING:
+        ticks += 1
+        match.tick += 1
+        accelerate(match, scene, actions)
+        find_contacts(scene, contacts)
+        move(match, scene, contacts)
+        for player in range(PLAYERS):
+            touching = scene.on_ball >> player & 1
+            if touching and not match.touching[player]:
+                note_touch(match, player, events)
+                if actions[player, 0] == 1:
+                    kick(match, scene, player, centres)
+            match.touching[player] = touching
+        if scene.goal != c.WALL:
+            match.outcome = c.BLUE_SCORED if scene.goal == c.PURPLE_GOAL else c.PURPLE_SCORED
+            note_goal(match.outcome, min(match.tick / max(max_ticks, c.UNITY_MAX_TICKS), 1.0), events)
+        elif match.tick >= max_ticks:
+            match.outcome = c.OUT_OF_TIME
+    note_decision(match, scene, events)
+    _store(match, scene, actions, ticks)
+    age_frames(match)
+
+
+@kernel
+def play(
+    start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: bool
+) -> None:
+    scene, contacts = np.empty(1, SCENE), np.empty(MAX_CONTACTS, CONTACT)
+    for axis in range(3):
+        scene[0].vel[-1, axis] = 0
+    for index in range(start, stop):
+        match = matches[index]
+        for player in range(PLAYERS):
+            for event in range(_EVENT_COUNT):
+                events[index, player, event] = 0
+        outcome[index] = c.RUNNING
+        if match.outcome == c.RUNNING:
+            _decide(match, scene[0], contacts, actions[index], events[index], max_ticks, centres)
+            outcome[index] = match.outcome

@@ -1,0 +1,58 @@
+"""The picture of a match, from above."""
+
+import functools
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from soccer_envs.canvas import CHALK, SURROUND, WHITE, Canvas
+from soccer_envs.twos import constants as c
+
+BLUE, PURPLE, STONE = (52, 132, 235), (168, 92, 220), (150, 160, 168)
+_BOX_COLOURS = {c.WALL: STONE, c.BLUE_GOAL: BLUE, c.PURPLE_GOAL: PURPLE}
+_RAY_COLOURS = (
+    WHITE,
+    (255, 120, 100),
+    (255, 220, 90),
+    (112, 170, 124),
+    (130, 230, 255),
+    (255, 150, 220),
+    (80, 152, 95),
+)
+
+
+@functools.cache
+def _pitch() -> Canvas:
+    canvas = Canvas((-18.5, 8.6), (18.5, -8.6), width=960)
+    canvas.grass(-c.GOAL_FLOOR, c.HALF_WIDTH, c.GOAL_FLOOR, -c.HALF_WIDTH, stripes=12)
+    canvas.line([(0, c.HALF_WIDTH), (0, -c.HALF_WIDTH)], CHALK)
+    canvas.circle((0, 0), 2.5, CHALK, width=2)
+    for end, tint in ((-1, (44, 84, 128)), (1, (92, 64, 124))):
+        canvas.rectangle(end * c.GOAL_FLOOR, 4.2, end * 17.4, -4.2, tint)
+        canvas.line([(end * c.GOAL_FLOOR, 4.2), (end * c.GOAL_FLOOR, -4.2)], CHALK)
+        for side in (-1, 1):
+            canvas.polygon(np.array([(13.6, 8), (16, 8), (15.7, 4.3)]) * (end, side), SURROUND)
+    for x, z, half_length, half_width, axis_x, axis_z, tag in c.BOXES.tolist():
+        along = max(half_length, 0.1) * np.array([axis_x, axis_z])
+        across = max(half_width, 0.1) * np.array([-axis_z, axis_x])
+        corners = np.array([along + across, along - across, -along - across, across - along])
+        canvas.polygon(corners + (x, z), _BOX_COLOURS[int(tag)])
+    return canvas
+
+
+def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collection[str]) -> Canvas:
+    canvas = _pitch().copy()
+    for player in range(c.PLAYERS) if "rays" in overlays else ():
+        bearings = state["yaw"][player] + c.RAY_BEARINGS
+        lanes = slice(player * c.RAYS, (player + 1) * c.RAYS)
+        lengths = c.RAY_LENGTH * state["ray_fraction"][-1, lanes]
+        ends = state["pos"][player] + (lengths * [np.sin(bearings), np.cos(bearings)]).T
+        for end, tag in zip(ends, state["ray_tag"][-1, lanes], strict=True):
+            canvas.line([state["pos"][player], end], _RAY_COLOURS[tag], width=1)
+    canvas.ball(state["ball_pos"], c.BALL_RADIUS)
+    for player, (pos, yaw) in enumerate(zip(state["pos"], state["yaw"], strict=True)):
+        colour = BLUE if player < c.TEAM_SIZE else PURPLE
+        canvas.player(pos, (np.sin(yaw), np.cos(yaw)), c.PLAYER_RADIUS, colour, str(player % c.TEAM_SIZE))
+    score = f"Blue  {tally[c.BLUE_SCORED]} : {tally[c.PURPLE_SCORED]}  Purple"
+    canvas.banner(score, f"{state['tick'] * c.TICK:.1f} s", "SoccerTwos")
+    return canvas

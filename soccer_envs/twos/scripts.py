@@ -1,0 +1,95 @@
+"""Built-in players. They see what any policy sees: three frames of rays."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.twos import constants as c
+from soccer_envs.twos.constants import FLOATS_PER_RAY, FRAMES, RAY_BEARINGS, RAY_SLOTS, RAYS
+
+NONE = 0
+FORWARD, BACKWARD = 1, 2
+STEP_RIGHT, STEP_LEFT = 1, 2
+TURN_LEFT, TURN_RIGHT = 1, 2
+
+_NEWEST = FRAMES - 1
+_SIN, _COS = np.sin(RAY_BEARINGS), np.cos(RAY_BEARINGS)
+_P = np.array([0.1, 0.6, 0.5, 3.0, 0.3, 0.9, 0.25, 0.3, 1.8, 2.2])
+
+
+@part
+def _sighting(obs: Any, frame: int, tag: int) -> tuple[bool, float, float]:
+    """Whether any ray met `tag`, and the mean of those points: to the right, and ahead."""
+    count, right, ahead = 0, 0.0, 0.0
+    for ray in range(RAYS):
+        start = RAY_SLOTS[frame, ray] * FLOATS_PER_RAY
+        if obs[start + tag] > 0.5:
+            distance = obs[start + FLOATS_PER_RAY - 1] * c.RAY_LENGTH + 1
+            count, right, ahead = count + 1, right + distance * _SIN[ray], ahead + distance * _COS[ray]
+    return count > 0, right / max(count, 1), ahead / max(count, 1)
+
+
+@part
+def _last_sighting(obs: Any, tag: int) -> tuple[bool, float, float]:
+    for frame in range(_NEWEST, 0, -1):
+        sighting = _sighting(obs, frame, tag)
+        if sighting[0]:
+            return sighting
+    return _sighting(obs, 0, tag)
+
+
+@part
+def _attack_bearing(obs: Any) -> tuple[bool, float]:
+    """Which way the ball should go: towards the other goal, or else away from ours."""
+    seen, right, ahead = _last_sighting(obs, c.SEES_OTHER_GOAL)
+    if seen:
+        return True, math.atan2(right, ahead)
+    seen, right, ahead = _last_sighting(obs, c.SEES_OWN_GOAL)
+    return seen, math.atan2(-right, -ahead)
+
+
+@part
+def _turn_to(bearing: float, slack: float) -> int:
+    return NONE if abs(bearing) < slack else TURN_RIGHT if bearing > 0 else TURN_LEFT
+
+
+@part
+def _play(obs: Any, p: Any) -> tuple[int, int, int]:
+    oriented, attack = _attack_bearing(obs)
+    seen, right, ahead = _last_sighting(obs, c.SEES_BALL)
+    facing_home = oriented and abs(attack) > p[8]
+    if facing_home:
+        return (BACKWARD if abs(attack) < p[9] else NONE), NONE, _turn_to(attack, 0.0)
+    if not seen or ahead < 0:
+        # Turning is slow and running is quick, so a ball out of sight is found by backing towards our goal.
+        home, home_right, home_ahead = _sighting(obs, _NEWEST, c.SEES_OWN_GOAL)
+        if home and home_right**2 + home_ahead**2 < p[3] ** 2:
+            return FORWARD, NONE, _turn_to(attack, p[7])
+        return BACKWARD, NONE, _turn_to(attack, p[7]) if oriented else NONE
+    bearing = math.atan2(right, ahead)
+    if abs(bearing) > p[1]:
+        return BACKWARD, NONE, _turn_to(bearing, 0.0)
+    if abs(right) > p[5] and abs(bearing) > p[6]:
+        return FORWARD, STEP_RIGHT if right > 0 else STEP_LEFT, _turn_to(bearing, p[4])
+    aim = bearing
+    if oriented:
+        aim = math.atan2(right - p[2] * math.sin(attack), ahead)
+    return FORWARD, NONE, _turn_to(aim, p[0])
+
+
+@kernel
+def _play_rows(features: Any, choices: Any, p: Any) -> None:
+    for row in range(len(features)):
+        choices[row, 0], choices[row, 1], choices[row, 2] = _play(features[row], p)
+
+
+def still(features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros((len(features), 3), np.int64), features[:, :0]
+
+
+def scripted(features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    choices, params = still(features, mask)
+    _play_rows(features, choices, _P)
+    return choices, params

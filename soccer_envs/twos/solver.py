@@ -1,0 +1,146 @@
+"""PhysX's contact solver, for spheres: sequential impulses in three dimensions, in two passes.
+
+The first pass gives the velocity that moves a body, and the second the velocity that it keeps.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import part
+from soccer_envs.twos.constants import BALL, BALL_INERTIA, BALL_MASS, BODIES, BOXES, PLAYER_MASS, TICK
+
+SWEEPS = 12
+SWEEPS_WITH_FRICTION = 3
+BOUNCE_THRESHOLD = 2.0
+PUSH_OUT = 0.8
+# A sweep that changes no velocity by more than this would only be repeated.
+SETTLED = 1e-3
+
+# The other body of a contact with a box or the floor. It never moves.
+WORLD = BODIES
+MAX_CONTACTS = BODIES * (BODIES - 1) // 2 + BODIES * (len(BOXES) + 1)
+# Unsigned, like the indices, which spares Numba's test for negative ones.
+_BALL, _WORLD = np.uint32(BALL), np.uint32(WORLD)
+_INVERSE_MASS = np.array([1 / PLAYER_MASS] * BALL + [1 / BALL_MASS, 0])
+
+# Only `first` can be the ball, and `normal` points towards it.
+CONTACT = np.dtype(
+    [
+        ("first", "u8"),
+        ("second", "u8"),
+        ("normal", "f8", (3,)),
+        ("mass", "f8"),
+        ("move_target", "f8"),
+        ("keep_target", "f8"),
+        ("impulse", "f8"),
+        ("friction", "f8"),
+        ("lever", "f8"),
+        ("sliding_mass", "f8"),
+        ("tangent", "f8", (2, 3)),
+        ("tangent_impulse", "f8", (2,)),
+    ],
+    align=True,
+)
+
+Vector = tuple[float, float, float]
+
+
+@part
+def _dot(a: Any, b: Any) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@part
+def _cross(a: Any, b: Any) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@part
+def _relative_velocity(contact: Any, vel: Any) -> Vector:
+    a, b = contact.first, contact.second
+    return vel[a, 0] - vel[b, 0], vel[a, 1] - vel[b, 1], vel[a, 2] - vel[b, 2]
+
+
+@part
+def prepare(contact: Any, vel: Any, normal: Vector, gap: float, restitution: float) -> None:
+    """Work out the targets and friction axes of a contact whose bodies, friction and lever are set."""
+    inverse_mass = _INVERSE_MASS[contact.first] + _INVERSE_MASS[contact.second]
+    contact.mass = 1 / inverse_mass
+    contact.sliding_mass = 1 / (inverse_mass + contact.lever**2 * (1 / BALL_INERTIA))
+    contact.impulse = contact.tangent_impulse[0] = contact.tangent_impulse[1] = 0
+
+    relative = _relative_velocity(contact, vel)
+    approach = -_dot(relative, normal)
+    if restitution > 0 and approach > BOUNCE_THRESHOLD and approach > gap * (1 / TICK):
+        contact.move_target = contact.keep_target = restitution * approach
+    else:
+        contact.move_target = -PUSH_OUT / TICK * gap
+        contact.keep_target = min(contact.move_target, 0.0)
+
+    slide = relative[0] + approach * normal[0], relative[1] + approach * normal[1], relative[2] + approach * normal[2]
+    if _dot(slide, slide) <= 1e-8:
+        slide = (0.0, -normal[2], normal[1]) if abs(normal[0]) < math.sqrt(0.5) else (-normal[1], normal[0], 0.0)
+    scale = 1 / math.sqrt(_dot(slide, slide))
+    across = _cross(normal, slide)
+    for axis in range(3):
+        contact.normal[axis] = normal[axis]
+        contact.tangent[0, axis] = slide[axis] * scale
+        contact.tangent[1, axis] = across[axis] * scale
+
+
+@part
+def _grip(contact: Any, row: int, relative: Vector, spin: Any) -> float:
+    """Relax one friction axis, and return the change of its impulse."""
+    slip = _dot(relative, contact.tangent[row])
+    if contact.first == _BALL:
+        arm = _cross(contact.tangent[row], contact.normal)
+        slip += contact.lever * _dot(spin, arm)
+    limit, before = contact.friction * contact.impulse, contact.tangent_impulse[row]
+    contact.tangent_impulse[row] = held = min(max(before - slip * contact.sliding_mass, -limit), limit)
+    if contact.first == _BALL:
+        for axis in range(3):
+            spin[axis] += (held - before) * contact.lever * (1 / BALL_INERTIA) * arm[axis]
+    return held - before
+
+
+@part
+def _relax(contact: Any, vel: Any, spin: Any, target: float, with_friction: bool) -> float:
+    """One visit to one contact. Returns how much it changed a velocity."""
+    # The three axes are at right angles, so none disturbs another, and one push serves for all.
+    relative, normal, tangent = _relative_velocity(contact, vel), contact.normal, contact.tangent
+    pressed = max((target - _dot(relative, normal)) * contact.mass, -contact.impulse)
+    contact.impulse += pressed
+    along = across = 0.0
+    if with_friction:
+        along, across = _grip(contact, 0, relative, spin), _grip(contact, 1, relative, spin)
+    push = (
+        pressed * normal[0] + along * tangent[0, 0] + across * tangent[1, 0],
+        pressed * normal[1] + along * tangent[0, 1] + across * tangent[1, 1],
+        pressed * normal[2] + along * tangent[0, 2] + across * tangent[1, 2],
+    )
+    first, second = contact.first, contact.second
+    for axis in range(3):
+        vel[first, axis] += push[axis] * _INVERSE_MASS[first]
+    if second != _WORLD:
+        for axis in range(3):
+            vel[second, axis] -= push[axis] * _INVERSE_MASS[second]
+    return max(abs(pressed), abs(along), abs(across)) * _INVERSE_MASS[first]
+
+
+@part
+def solve(contacts: Any, count: int, vel: Any, spin: Any, move: Any) -> None:
+    """Leave the velocities that move the bodies in `move`, and those that they keep in `vel` and `spin`."""
+    for phase, sweeps in enumerate((SWEEPS - SWEEPS_WITH_FRICTION, SWEEPS_WITH_FRICTION, SWEEPS)):
+        if phase == 2:
+            for body in range(BODIES):
+                move[body, 0], move[body, 1] = vel[body, 0], vel[body, 2]
+        for _ in range(sweeps):
+            largest = 0.0
+            for index in range(count):
+                contact = contacts[index]
+                target = contact.keep_target if phase == 2 else contact.move_target
+                largest = max(largest, _relax(contact, vel, spin, target, phase > 0))
+            if largest < SETTLED:
+                break

@@ -1,0 +1,52 @@
+"""Everything that a match remembers, as one record."""
+
+import numpy as np
+
+from soccer_envs.twos.constants import FRAMES, OUT_OF_TIME, PLAYERS, RAY_TAGS, RAYS
+
+STATE_FORMAT = 1
+MAX_CYCLES = 10**8
+NOBODY = -1
+# The rays of all players, one player after the other.
+LANES = PLAYERS * RAYS
+# The tag of a ray in a frame from before the episode began.
+BLANK = len(RAY_TAGS)
+
+MATCH = np.dtype(
+    [
+        ("ball_pos", "f8", (2,)),
+        ("ball_vel", "f8", (2,)),
+        ("ball_spin", "f8", (3,)),
+        ("pending_kick", "f8", (2,)),
+        ("pos", "f8", (PLAYERS, 2)),
+        ("vel", "f8", (PLAYERS, 2)),
+        ("yaw", "f8", (PLAYERS,)),
+        ("rng", "u8"),
+        ("tick", "i4"),
+        ("outcome", "i4"),
+        ("last_touch", "i4"),
+        ("touching", "u1", (PLAYERS,)),
+        ("ray_fraction", "f4", (FRAMES, LANES)),
+        ("ray_tag", "u1", (FRAMES, LANES)),
+    ],
+    align=True,
+)
+
+_ARENA = ((-18, -8), (18, 8))
+_SPEED = (-200, 200)
+LIMITS = {
+    "ball_pos": _ARENA,
+    "ball_vel": _SPEED,
+    "ball_spin": (-1000, 1000),
+    "pending_kick": _SPEED,
+    "pos": _ARENA,
+    "vel": _SPEED,
+    "yaw": (-1e6, 1e6),
+    "rng": (0, 2**64 - 1),
+    "tick": (0, 10**9),
+    "outcome": (0, OUT_OF_TIME),
+    "last_touch": (NOBODY, PLAYERS - 1),
+    "touching": (0, 1),
+    "ray_fraction": (0, 1),
+    "ray_tag": (0, BLANK),
+}

@@ -1,0 +1,32 @@
+"""What Gymnasium's two views share: the caller is the first agent, among players of its choice."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.batch import Batch
+from soccer_envs.policies import Player
+from soccer_envs.seats import Seats
+
+
+class FirstAgent:
+    def _take_seats(self, batch: Batch, teammate: Player, opponent: Player) -> None:
+        self.batch = batch
+        learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
+        learning[:, 0] = True
+        self._seats = Seats(batch, learning)
+        self.set_players(teammate=teammate, opponent=opponent)
+
+    def set_players(self, *, teammate: Player | None = None, opponent: Player | None = None) -> None:
+        """Replace the teammates, the opponents or both, from the next step on."""
+        for player, side in zip((teammate, opponent), self.batch.game.sides, strict=False):
+            if player is not None:
+                self._seats.seat(player, side)
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        return self.batch.get_state()
+
+    def _reset_players(self, options: Mapping[str, Any] | None) -> None:
+        if isinstance(options, Mapping):
+            self.set_players(teammate=options.get("teammate"), opponent=options.get("opponent"))
