@@ -7,6 +7,7 @@ from typing import Any
 _CLASSES = {
     "MPO": "baselines.mpo.mpo",
     "PPO": "baselines.ppo.ppo",
+    "RNDDDPG": "baselines.ddpg.ddpg",
 }
 
 __all__ = list(_CLASSES)

@@ -7,6 +7,9 @@ ENVS = {env_id.split("/")[1].split("-v")[0]: env_id for env_id in GAMES}
 ALGORITHMS = {
     "mpo": "baselines.mpo.mpo:MPO",
     "ppo": "baselines.ppo.ppo:PPO",
+    "ddpg": "baselines.ddpg.ddpg:RNDDDPG",
+    "rnd-ddpg": "baselines.ddpg.ddpg:RNDDDPG",
+    "rnd-comm": "baselines.ddpg.ddpg:RNDDDPG",
 }
 DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm"}
 

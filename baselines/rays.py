@@ -1,6 +1,8 @@
 """A fixed encoding of SoccerTwos' rays, which recipes put in front of their networks. It has no weights.
 
-Raw rays say what was hit and how far apart from each other, and a small network is slow to learn their product.
+Raw rays tell what was hit apart from how far away it is, and a small network is slow to learn their product.
+The game is also the same in a mirror, so views are mirrored to put the ball on the right: one lesson then
+serves for both sides.
 """
 
 import numpy as np
@@ -11,48 +13,79 @@ from soccer_envs.twos import RAY_BEARINGS, RAY_SLOTS, RAY_TAGS
 
 _THINGS = len(RAY_TAGS) - 1
 _FRAMES = len(RAY_SLOTS)
+_MIRROR_RAYS = np.abs(np.exp(1j * RAY_BEARINGS)[:, None] - np.exp(-1j * RAY_BEARINGS)).argmin(1)
+# Per branch, each choice's mirror image: sideways steps and turns change hands.
+_MIRROR_CHOICES = np.array([[0, 1, 2], [0, 2, 1], [0, 2, 1]])
+# What decides the mirroring: the ball first, newest frame first. Other things only break ties.
+_PRIORITY = np.outer([0.01, 0.1, 1], [1000, 0.3, 1, 0.01, 0.001, 0.003]).reshape(1, -1)
 import os
 
-V = os.environ.get("ENC", "a")
+if os.environ.get("ENC") == "goal":
+    _PRIORITY = np.outer([0.01, 0.1, 1], [1, 300, 1000, 0.01, 0.001, 0.003]).reshape(1, -1)
 
 
 class RayEncoder(nn.Module):
-    """Per frame and kind of thing: whether it is seen, and where. Then how near each ray's hit is."""
+    """Per frame and kind of thing: whether it is seen, and where. Then how near each newest ray's hit is."""
 
     pooling: Tensor
+    priority: Tensor
     newest: Tensor
+    newest_mirrored: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        per_ray = np.stack([np.ones_like(RAY_BEARINGS), np.sin(RAY_BEARINGS), np.cos(RAY_BEARINGS)])
         pooling = np.zeros((3, _FRAMES, RAY_SLOTS.size), np.float32)
         for frame, slots in enumerate(RAY_SLOTS):
-            pooling[:, frame, slots] = per_ray
-        self.register_buffer("pooling", torch.as_tensor(pooling).flatten(0, 1), persistent=False)
-        self.register_buffer("newest", torch.as_tensor(RAY_SLOTS[-1]), persistent=False)
+            pooling[:, frame, slots] = [np.ones_like(RAY_BEARINGS), np.sin(RAY_BEARINGS).round(6), np.cos(RAY_BEARINGS)]
+        buffers = {
+            "pooling": pooling.reshape(-1, RAY_SLOTS.size),
+            "priority": _PRIORITY.astype(np.float32),
+            "newest": RAY_SLOTS[-1],
+            "newest_mirrored": RAY_SLOTS[-1, _MIRROR_RAYS],
+        }
+        for name, values in buffers.items():
+            self.register_buffer(name, torch.tensor(values), persistent=False)
 
-    def forward(self, obs: Tensor) -> Tensor:
+    def forward(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows of features, and per row 1 if it was mirrored, else 0."""
         # The batch goes last, where elementwise work is vectorized.
         rays = obs.T.contiguous().view(RAY_SLOTS.size, len(RAY_TAGS) + 1, -1)
-        hits, distance = rays[:, :_THINGS], rays[:, -1:]
-        reach = hits * distance
-        count, *direction = (self.pooling @ hits.flatten(1)).view(3, _FRAMES * _THINGS, -1)
-        place = (self.pooling @ reach.flatten(1)).view(3, _FRAMES * _THINGS, -1)
-        share = 1 / count.clamp(min=1)
-        seen = count.clamp(max=1)
-        near = hits - reach
-        if V == "p":
-            return torch.cat([2 * near.flatten(0, 1), hits[:, 0]]).T
-        parts = [
-            seen,
-            2 * direction[0] * share,
-            direction[1] * share,
-            6 * place[1] * share,
-            3 * place[2] * share,
-            2 * (seen - place[0] * share),
-        ]
-        if V in "ab":
-            parts += [2 * near.index_select(0, self.newest).flatten(0, 1)]
-        if V in "bc":
-            parts += [2 * distance[:, 0] - 1]
-        return torch.cat(parts).T
+        hits = rays[:, :_THINGS].contiguous()
+        reach = hits * rays[:, -1:]
+        count, rightward, forward = (self.pooling @ hits.flatten(1)).view(3, _FRAMES * _THINGS, -1)
+        distance, right, ahead = (self.pooling @ reach.flatten(1)).view(3, _FRAMES * _THINGS, -1)
+        mirrored = (self.priority @ rightward < -1e-4).float()
+        seen, mean = count.clamp(max=1), 1 / count.clamp(min=1)
+        signed_mean = mean * (1 - 2 * mirrored)
+        nearness = (hits - reach).flatten(1)
+        both = (
+            nearness.index_select(0, rows).view(len(rows) * _THINGS, -1) for rows in (self.newest, self.newest_mirrored)
+        )
+        # The factors bring each group to a spread of about one.
+        features = [seen, 2 * rightward * signed_mean, forward * mean, 6 * right * signed_mean, 3 * ahead * mean]
+        features += [2 * (seen - distance * mean), 2 * torch.lerp(*both, mirrored)]
+        return torch.cat(features).T, mirrored[0]
+
+    @staticmethod
+    def real_actions(actions: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
+        """Actions that were chosen from encoded views, as the game must play them."""
+        return np.where(mirrored[:, None], _MIRROR_CHOICES[np.arange(len(_MIRROR_CHOICES)), actions], actions)
+
+    def in_front_of(self, actor: nn.Module) -> nn.Module:
+        """A network from the game's own observations to the scores of its own actions."""
+        return _EncodedActor(self, actor)
+
+
+class _EncodedActor(nn.Module):
+    mirror: Tensor
+
+    def __init__(self, encoder: RayEncoder, actor: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.actor = encoder, actor
+        columns = _MIRROR_CHOICES + _MIRROR_CHOICES.shape[1] * np.arange(len(_MIRROR_CHOICES))[:, None]
+        self.register_buffer("mirror", torch.tensor(columns.ravel()), persistent=False)
+
+    def forward(self, obs: Tensor) -> Tensor:
+        features, mirrored = self.encoder(obs)
+        scores = self.actor(features)
+        return torch.where(mirrored[:, None] > 0, scores.index_select(1, self.mirror), scores)

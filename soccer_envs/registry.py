@@ -11,6 +11,7 @@ from soccer_envs.game import Game
 
 GAMES = {
     "soccer/soccer_twos-v0": "soccer_envs.twos.game:SoccerTwos",
+    "soccer/hfo-v0": "soccer_envs.hfo.game:HalfFieldOffense",
 }
 
 

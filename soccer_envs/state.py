@@ -1,6 +1,6 @@
 """States as users see them: a dict of arrays, copied from and into a simulator's records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,32 +12,36 @@ FORMAT_FIELD = "format"
 Limits = Mapping[str, tuple[Any, Any]]
 
 
-def read_state(tables: Sequence[np.ndarray], version: int) -> dict[str, np.ndarray]:
-    """Copy every field out of record arrays whose first axis is the match."""
-    state = {name: column.copy() for name, column in _columns(tables).items()}
-    return {FORMAT_FIELD: np.full(len(tables[0]), version), **state}
-
-
-def write_state(tables: Sequence[np.ndarray], version: int, limits: Limits, fields: Mapping[str, Any]) -> None:
-    """Write all of `fields`, or none if one is bad. `limits` bounds every field, so kernels can trust them."""
-    columns = _columns(tables)
-    checked = {}
-    for name, value in fields.items():
-        one_of("state field", name, [FORMAT_FIELD, *columns])
-        values = numeric_array(f"state field {name!r}", value)
-        if name != FORMAT_FIELD:
-            checked[name] = _checked(name, values, columns[name], *limits[name])
-        elif np.any(values != version):
-            raise ValueError(f"this state has format {values.max()}, and this release reads format {version}")
-    for name, values in checked.items():
-        columns[name][...] = values
-
-
-def _columns(tables: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+def columns_of(*tables: np.ndarray) -> dict[str, np.ndarray]:
+    """Views of every field of record arrays whose first axis is the match."""
     return {name: table[name] for table in tables for name in table.dtype.names or ()}
 
 
-def _checked(name: str, values: np.ndarray, column: np.ndarray, low: Any, high: Any) -> np.ndarray:
+def read_state(columns: Mapping[str, np.ndarray], version: int) -> dict[str, np.ndarray]:
+    state = {name: column.copy() for name, column in columns.items()}
+    return {FORMAT_FIELD: np.full(len(state["outcome"]), version), **state}
+
+
+def write_state(columns: Mapping[str, np.ndarray], version: int, limits: Limits, fields: Mapping[str, Any]) -> None:
+    """Write all of `fields`, or none if one is bad. `limits` bounds every field, so kernels can trust them."""
+    if FORMAT_FIELD in fields and np.any((given := numeric_array("the format", fields[FORMAT_FIELD])) != version):
+        raise ValueError(f"this state has format {given.max()}, and this release reads format {version}")
+    others = {name: value for name, value in fields.items() if name != FORMAT_FIELD}
+    for name, values in checked_fields(columns, limits, others).items():
+        columns[name][...] = values
+
+
+def checked_fields(
+    columns: Mapping[str, np.ndarray], limits: Limits, fields: Mapping[str, Any]
+) -> dict[str, np.ndarray]:
+    return {
+        name: _checked(name, value, columns[one_of("state field", name, columns)], *limits[name])
+        for name, value in fields.items()
+    }
+
+
+def _checked(name: str, value: Any, column: np.ndarray, low: Any, high: Any) -> np.ndarray:
+    values = numeric_array(f"state field {name!r}", value)
     if len(column) == 1 and values.shape == column.shape[1:]:
         values = values[None]
     if values.shape != column.shape:

@@ -16,10 +16,11 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_pkl
 from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq
 from stable_baselines3.common.vec_env import VecEnv
-from torch import Tensor
+from torch import Tensor, nn
 
 from baselines.common.policies import FlatPolicy
 from baselines.common.replay import SequenceReplay, Sequences
+from baselines.common.rnd import RND, RNDOptions
 
 Statistics = dict[str, Tensor]
 # Tensors with the steps on the first axis, or on the last if their name ends with "_by_choice".
@@ -39,6 +40,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         *,
         sequence_length: int,
         target_update_interval: int,
+        rnd: RNDOptions,
         action_spaces: tuple[type, ...],
         **options: Any,
     ) -> None:
@@ -50,6 +52,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
             raise ValueError(f"{type(self).__name__} takes {kinds} actions, not {self.action_space}")
         self.sequence_length = sequence_length
         self.target_update_interval = target_update_interval
+        self.rnd = rnd
         self._minibatches: Iterator[tuple[Targets, ...]] = iter(())
         self._fresh_steps = 0
         self._obs_in_replay: Any = None
@@ -83,6 +86,9 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         self.policy = policy.to(self.device)  # type: ignore[assignment]
         sizes = self.policy.obs_size, self.policy.action_size
         self.replay_buffer = SequenceReplay(self.buffer_size, self.n_envs, *sizes, self.device)
+        with torch.random.fork_rng():  # Runs with and without the bonus then start alike.
+            curious = range(self.n_learners if self.rnd.weight else 0)
+            self.curiosity: Any = nn.ModuleList(RND(self.policy.obs_size, self.rnd, self.device) for _ in curious)
 
     def collect_rollouts(  # type: ignore[override]
         self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, log_interval: int | None = None, **_: Any
@@ -140,7 +146,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
                 periods = [self._period(learner, batch_size) for learner in range(self.n_learners)]
                 self._minibatches, self._fresh_steps = zip(*periods, strict=True), 0
                 batches = next(self._minibatches)
-            statistics += [self._update(batch, learner) for learner, batch in enumerate(batches)]
+            statistics += [self._learn_from(batch, learner) for learner, batch in enumerate(batches)]
         self._n_updates += gradient_steps
         self.logger.record("train/n_updates", self._n_updates)
         for name in statistics[0]:
@@ -151,14 +157,30 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         steps = batch_size * self.target_update_interval
         slots = torch.arange(learner, self.n_envs, self.n_learners, device=self.device)
         count = -(-steps // self.sequence_length)
-        targets = self._targets(
-            self.replay_buffer.sample(count, self.sequence_length, slots, self._fresh_steps), learner
-        )
+        sequences = self.replay_buffer.sample(count, self.sequence_length, slots, self._fresh_steps)
+        if self.curiosity:
+            sequences = self._with_bonus(sequences, self.curiosity[learner])
+        targets = self._targets(sequences, learner)
+        if self.curiosity:
+            targets["observations"] = sequences.observations
         order = torch.randperm(count * self.sequence_length, device=self.device)[:steps]
         return (_minibatch(targets, rows) for rows in order.split(batch_size))
 
-    def _discounts(self, sequences: Sequences) -> Tensor:
-        return self.gamma * ~sequences.terminated
+    def _with_bonus(self, sequences: Sequences, curiosity: RND) -> Sequences:
+        """The bonus is for the observation that a step led to, and is worked out now, since stored ones go stale."""
+        curiosity.adapt(sequences.observations)
+        errors = in_pieces(curiosity.errors, sequences.observations)[sequences.following]
+        # After a goal, the observation that follows belongs to another episode.
+        bonus = curiosity.bonus(errors) * ~sequences.terminated
+        self.logger.record("train/bonus_size", bonus.abs().mean().item())
+        self.logger.record("train/reward_size", sequences.rewards.abs().mean().item())
+        return sequences._replace(rewards=sequences.rewards + bonus)
+
+    def _learn_from(self, batch: Targets, learner: int) -> Statistics:
+        statistics = self._update(batch, learner)
+        if self.curiosity:
+            statistics["rnd_loss"] = self.curiosity[learner].fit(batch["observations"])
+        return statistics
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         self.replay_buffer = load_from_pkl(path, self.verbose)
@@ -168,7 +190,8 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         return [*super()._excluded_save_params(), "_minibatches", "_obs_in_replay"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
-        return ["policy", "policy.optimizer"], []
+        predictors = [f"curiosity.{learner}.optimizer" for learner in range(len(self.curiosity))]
+        return ["policy", "policy.optimizer", "curiosity", *predictors], []
 
 
 def _minibatch(targets: Targets, rows: Tensor) -> Targets:

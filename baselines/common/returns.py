@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from baselines.common.replay import Sequences
+
 
 def traced_returns(
     rewards: Tensor, discounts: Tensor, next_values: Tensor, baselines: Tensor, traces: Tensor
@@ -17,3 +19,9 @@ def traced_returns(
     for step in reversed(range(len(rewards) - 1)):
         torch.addcmul(returns[step], weights[step], returns[step + 1] - baselines[step + 1], out=returns[step])
     return returns
+
+
+def lambda_returns(sequences: Sequences, values: Tensor, gamma: float, trace_decay: float) -> Tensor:
+    """Peng's Q(λ), from the greedy value of every row. It does not correct for exploration."""
+    discounts, traces = gamma * ~sequences.terminated, trace_decay * ~sequences.ended
+    return traced_returns(sequences.rewards, discounts, values[sequences.following], sequences.at_steps(values), traces)

@@ -53,14 +53,14 @@ def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, determi
 
     with Batch(game, fields, threads=1, copy=False) as batch:
         seats = seated(batch, teams, deterministic)
-        resting = {side: load_policy("still", game, side=side) for side in game.sides}
+        fillers = {side: load_policy("random", game, side=side) for side in game.sides}
         seats.reset(seed)
         clock = 0
         while (live := playing < matches).any():
             if live.sum() <= 0.75 * in_use:  # Networks are the cost, so fields that are done do without.
                 in_use = live.sum()
-                for side, still in resting.items():
-                    seats.seat(still, side, ~live[:, None])
+                for side, filler in fillers.items():
+                    seats.seat(filler, side, ~live[:, None])
             seats.step()
             clock += 1
             totals[..., 0] += seats.rewards

@@ -15,6 +15,7 @@ from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, 
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.common.replay import Sequences
 from baselines.common.returns import traced_returns
+from baselines.common.rnd import RNDOptions
 from baselines.mpo import losses
 from baselines.mpo.policies import BranchPolicy, Duals, GaussianPolicy
 
@@ -35,6 +36,7 @@ class MPO(SequenceAlgorithm):
     :param action_samples: For a Box, the actions drawn per state.
     :param ent_coef: The weight of an entropy bonus in the discrete M-step.
     :param vf_coef: The weight of the critic's loss. It matters when the trunk is shared.
+    :param rnd: A curiosity bonus, which is off until it has a `weight`.
     :param policy_kwargs: `net_arch`, `activation_fn`, and `share_trunk` (discrete) or `initial_std` (Box).
     """
 
@@ -65,6 +67,7 @@ class MPO(SequenceAlgorithm):
         action_samples: PositiveInt = 16,
         ent_coef: Scheduled = 0.01,
         vf_coef: Positive = 1.0,
+        rnd: RNDOptions = RNDOptions(),  # noqa: B008
         max_grad_norm: Positive = 40.0,
         _init_setup_model: bool = True,
         **options: Unpack[CommonOptions],
@@ -81,6 +84,7 @@ class MPO(SequenceAlgorithm):
             gradient_steps=gradient_steps,
             sequence_length=sequence_length,
             target_update_interval=target_update_interval,
+            rnd=rnd,
             action_spaces=(spaces.Discrete, spaces.MultiDiscrete, spaces.Box),
             **options,
         )
@@ -118,7 +122,7 @@ class MPO(SequenceAlgorithm):
         traces = self.trace_decay * weights.roll(-1, 0) * ~sequences.ended
         returns = traced_returns(
             sequences.rewards,
-            self._discounts(sequences),
+            self.gamma * ~sequences.terminated,
             values[sequences.following],
             sequences.at_steps(q_taken),
             traces,

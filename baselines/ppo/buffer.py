@@ -19,6 +19,7 @@ class TensorRolloutBuffer(RolloutBuffer):
         if not self._tensors:
             arrays = self.observations, self.actions, self.values, self.log_probs, self.advantages, self.returns
             self._tensors = [torch.as_tensor(array, device=self.device).flatten(0, 1) for array in arrays]
+        # The steps that are left over are shared out, since a small last minibatch would be a noisy one.
         steps = self.buffer_size * self.n_envs
-        for rows in torch.randperm(steps, device=self.device).split(batch_size or steps):
+        for rows in torch.randperm(steps, device=self.device).tensor_split(max(steps // (batch_size or steps), 1)):
             yield RolloutBufferSamples(*(tensor.index_select(0, rows) for tensor in self._tensors))

@@ -1,5 +1,6 @@
 """The updates are Stable-Baselines3's own. These classes choose the policy and the buffer, and check keywords."""
 
+import warnings
 from typing import Any, Unpack
 
 import stable_baselines3
@@ -34,22 +35,24 @@ class PPO(stable_baselines3.PPO):
         **options: Unpack[CommonOptions],
     ) -> None:
         self.ent_schedule = ent_coef
-        super().__init__(
-            policy,
-            env,
-            learning_rate,
-            n_steps,
-            batch_size,
-            n_epochs,
-            gamma,
-            gae_lambda,
-            clip_range,
-            vf_coef=vf_coef,
-            max_grad_norm=max_grad_norm,
-            rollout_buffer_class=TensorRolloutBuffer,
-            _init_setup_model=_init_setup_model,
-            **options,
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # Our buffer has no short one.
+            super().__init__(
+                policy,
+                env,
+                learning_rate,
+                n_steps,
+                batch_size,
+                n_epochs,
+                gamma,
+                gae_lambda,
+                clip_range,
+                vf_coef=vf_coef,
+                max_grad_norm=max_grad_norm,
+                rollout_buffer_class=TensorRolloutBuffer,
+                _init_setup_model=_init_setup_model,
+                **options,
+            )
 
     def train(self) -> None:
         self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)

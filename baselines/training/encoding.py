@@ -5,26 +5,33 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
-from torch import nn
+
+from baselines.rays import RayEncoder
 
 
 class VecEncode(VecEnvWrapper):
-    def __init__(self, venv: VecEnv, encoder: nn.Module) -> None:
+    def __init__(self, venv: VecEnv, encoder: RayEncoder) -> None:
         self.encoder = encoder
-        width = self._encode(np.zeros((1, spaces.flatdim(venv.observation_space)), np.float32)).shape[1]
-        super().__init__(venv, spaces.Box(-np.inf, np.inf, (width,), np.float32))
+        features, self._mirrored = self._encode(np.zeros((1, spaces.flatdim(venv.observation_space)), np.float32))
+        super().__init__(venv, spaces.Box(-np.inf, np.inf, features.shape[1:], np.float32))
 
-    def _encode(self, obs: np.ndarray) -> np.ndarray:
-        return self.encoder(torch.from_numpy(obs)).contiguous().numpy()
+    def _encode(self, obs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        features, mirrored = self.encoder(torch.from_numpy(obs))
+        return features.contiguous().numpy(), mirrored.numpy()
 
     def reset(self) -> np.ndarray:
-        return self._encode(self.venv.reset())  # type: ignore[arg-type]
+        features, self._mirrored = self._encode(self.venv.reset())  # type: ignore[arg-type]
+        return features
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.venv.step_async(self.encoder.real_actions(actions, self._mirrored))
 
     def step_wait(self) -> VecEnvStepReturn:
         obs, rewards, dones, infos = self.venv.step_wait()
         finished = [infos[slot] for slot in dones.nonzero()[0].tolist()]
-        if finished:
-            last = self._encode(np.array([info["terminal_observation"] for info in finished]))
-            for info, row in zip(finished, last, strict=True):
-                info["terminal_observation"] = row
-        return self._encode(obs), rewards, dones, infos  # type: ignore[arg-type]
+        last = [info["terminal_observation"][None] for info in finished]
+        features, mirrored = self._encode(np.concatenate([obs, *last]) if last else obs)  # type: ignore[arg-type]
+        for info, row in zip(finished, features[self.num_envs :], strict=True):
+            info["terminal_observation"] = row
+        self._mirrored = mirrored[: self.num_envs]
+        return features[: self.num_envs], rewards, dones, infos

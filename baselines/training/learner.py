@@ -77,7 +77,7 @@ class Learner:
         if self._encoder is None:
             return self.model.policy.actors()
         encoder = copy.deepcopy(self._encoder).to(self.model.device)
-        return [nn.Sequential(encoder, actor) for actor in self.model.policy.actors()]
+        return [encoder.in_front_of(actor) for actor in self.model.policy.actors()]
 
     def require_finite(self) -> None:
         if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.trig import in_frame, unit
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BALL, BODIES, BOXES, PLAYERS, TICK
-from soccer_envs.twos.geometry import beyond_box, box_surface, clearance, into_box, ray_to_rounded_box
+from soccer_envs.twos.geometry import beyond_box, box_surface, clearance, ray_to_rounded_box
 from soccer_envs.twos.solver import PUSH_OUT, WORLD, prepare, solve
 
 # The bodies of one match while a decision is played.
@@ -47,13 +48,6 @@ def _radius(body: int) -> float:
 @part
 def _floor_friction(x: float) -> float:
     return c.FRICTION if abs(x) > c.GOAL_FLOOR else c.PITCH_FRICTION
-
-
-@part
-def unit(x: float, z: float) -> tuple[float, float, float]:
-    """The direction and the length of a vector. A zero vector points along x."""
-    length = math.sqrt(x * x + z * z)
-    return (x / length, z / length, length) if length > 1e-12 else (1.0, 0.0, length)
 
 
 @part
@@ -142,7 +136,7 @@ def _slide(scene: Any, player: int) -> None:
 
 @part
 def _clamped(along: float, across: float, limit: float, ux: float, uz: float) -> tuple[float, float]:
-    return into_box(ux, -uz, min(max(along, -limit), limit), min(max(across, -limit), limit))
+    return in_frame(ux, -uz, min(max(along, -limit), limit), min(max(across, -limit), limit))
 
 
 @part
@@ -151,7 +145,7 @@ def _roll(match: Any, scene: Any) -> None:
     vx, vz, spin = scene.vel[BALL, 0], scene.vel[BALL, 2], match.ball_spin
     ux, uz, _ = unit(vx, vz)
     share = -1 / (1 + _ROLLING)
-    along, across = into_box(ux, uz, share * (vx + spin[2] * c.BALL_HEIGHT), share * (vz - spin[0] * c.BALL_HEIGHT))
+    along, across = in_frame(ux, uz, share * (vx + spin[2] * c.BALL_HEIGHT), share * (vz - spin[0] * c.BALL_HEIGHT))
     friction = _floor_friction(scene.pos[BALL, 0])
     dx, dz = _clamped(along, across, friction * (_BALL_FALL - PUSH_OUT * _BALL_FLOOR_GAP / TICK), ux, uz)
     scene.move[BALL, 0], scene.move[BALL, 1] = vx + dx, vz + dz
@@ -171,8 +165,8 @@ def _stop_at_boxes(scene: Any, body: int) -> None:
         box = BOXES[index]
         if max(beyond_box(box, x, z)) > radius + free or box_surface(box, x, z)[0] < radius + c.CONTACT_GAP:
             continue
-        along, across = into_box(box.axis_x, box.axis_z, x - box.x, z - box.z)
-        d_along, d_across = into_box(box.axis_x, box.axis_z, dx, dz)
+        along, across = in_frame(box.axis_x, box.axis_z, x - box.x, z - box.z)
+        d_along, d_across = in_frame(box.axis_x, box.axis_z, dx, dz)
         distance = ray_to_rounded_box(along, across, d_along, d_across, box.half_length, box.half_width, radius)
         if distance < free:
             _, nx, nz = box_surface(box, x + distance * dx, z + distance * dz)

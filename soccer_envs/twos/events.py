@@ -1,9 +1,9 @@
 """What can happen to a player in a decision. Rewards and match statistics are both made of these."""
 
-import math
 from typing import Any
 
 from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.trig import length
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BALL, PLAYERS, TEAM_SIZE
 from soccer_envs.twos.state import NOBODY
@@ -26,11 +26,6 @@ def _attack_direction(player: int) -> float:
 
 
 @part
-def _length(x: float, z: float) -> float:
-    return math.sqrt(x * x + z * z)
-
-
-@part
 def note_touch(match: Any, player: int, events: Any) -> None:
     events[player, TOUCH] += 1
     before = match.last_touch
@@ -49,9 +44,9 @@ def note_decision(match: Any, scene: Any, events: Any) -> None:
     for player in range(PLAYERS):
         x, z = match.pos[player, 0], match.pos[player, 1]
         events[player, PROGRESS] = (pos[BALL, 0] - match.ball_pos[0]) * _attack_direction(player)
-        events[player, DISTANCE] = _length(pos[player, 0] - x, pos[player, 1] - z)
-        to_ball = _length(pos[BALL, 0] - pos[player, 0], pos[BALL, 1] - pos[player, 1])
-        events[player, APPROACH] = _length(match.ball_pos[0] - x, match.ball_pos[1] - z) - to_ball
+        events[player, DISTANCE] = length(pos[player, 0] - x, pos[player, 1] - z)
+        to_ball = length(pos[BALL, 0] - pos[player, 0], pos[BALL, 1] - pos[player, 1])
+        events[player, APPROACH] = length(match.ball_pos[0] - x, match.ball_pos[1] - z) - to_ball
 
     last = match.last_touch
     if last == NOBODY:

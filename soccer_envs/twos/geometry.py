@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.trig import in_frame
 from soccer_envs.twos.constants import CORNER_FACE, COS_30, GOAL_FLOOR, HALF_WIDTH
 
 # float32 literals keep a float32 caller in float32, and cost a float64 caller nothing.
@@ -23,22 +24,16 @@ def clearance(x: float, z: float) -> float:
 
 
 @part
-def into_box(axis_x: Any, axis_z: Any, x: Any, z: Any) -> tuple[Any, Any]:
-    """A vector's parts along and across a box."""
-    return x * axis_x + z * axis_z, z * axis_x - x * axis_z
-
-
-@part
 def beyond_box(box: Any, x: float, z: float) -> tuple[float, float]:
     """How far a point lies past the ends and past the sides of a box. Both are negative inside it."""
-    along, across = into_box(box.axis_x, box.axis_z, x - box.x, z - box.z)
+    along, across = in_frame(box.axis_x, box.axis_z, x - box.x, z - box.z)
     return abs(along) - box.half_length, abs(across) - box.half_width
 
 
 @part
 def box_surface(box: Any, x: float, z: float) -> tuple[float, float, float]:
     """The signed distance from a box to a point, and the direction out of the box there."""
-    along, across = into_box(box.axis_x, box.axis_z, x - box.x, z - box.z)
+    along, across = in_frame(box.axis_x, box.axis_z, x - box.x, z - box.z)
     past_end, past_side = beyond_box(box, x, z)
     if past_end > 0 and past_side > 0:
         distance = math.sqrt(past_end**2 + past_side**2)
@@ -46,7 +41,7 @@ def box_surface(box: Any, x: float, z: float) -> tuple[float, float, float]:
     else:
         distance = max(past_end, past_side)
         out_along, out_across = (1.0, 0.0) if past_end > past_side else (0.0, 1.0)
-    normal = into_box(box.axis_x, -box.axis_z, math.copysign(out_along, along), math.copysign(out_across, across))
+    normal = in_frame(box.axis_x, -box.axis_z, math.copysign(out_along, along), math.copysign(out_across, across))
     return distance, normal[0], normal[1]
 
 

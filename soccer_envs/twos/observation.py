@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.trig import in_frame, sincos
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BOXES, FLOATS_PER_RAY, FRAMES, PLAYERS, RAY_SLOTS, RAYS, TEAM_SIZE
-from soccer_envs.twos.geometry import MISS, into_box, ray_to_circle, ray_to_rounded_box
+from soccer_envs.twos.geometry import MISS, ray_to_circle, ray_to_rounded_box
 from soccer_envs.twos.state import BLANK, LANES
 
 # All rays of a match side by side in float32, so that each collider is one vectorized loop.
@@ -91,8 +92,8 @@ def _meet_box(rays: Any, first_box: Any, second_box: Any, by_end: bool) -> None:
     for lane in range(LANES):
         towards = rays.x[lane] + _HALF_RAY * rays.dx[lane] if by_end else rays.dz[lane]
         x, z, axis_x, axis_z, half_length, half_width, collider = first if towards > _ZERO else second
-        along, across = into_box(axis_x, axis_z, rays.x[lane] - x, rays.z[lane] - z)
-        d_along, d_across = into_box(axis_x, axis_z, rays.dx[lane], rays.dz[lane])
+        along, across = in_frame(axis_x, axis_z, rays.x[lane] - x, rays.z[lane] - z)
+        d_along, d_across = in_frame(axis_x, axis_z, rays.dx[lane], rays.dz[lane])
         distance = ray_to_rounded_box(along, across, d_along, d_across, half_length, half_width, _RAY_RADIUS)
         past_end, past_side = max(abs(along) - half_length, _ZERO), max(abs(across) - half_width, _ZERO)
         visible = past_end * past_end + past_side * past_side > _OVERLAP_SQUARED
@@ -103,7 +104,7 @@ def _meet_box(rays: Any, first_box: Any, second_box: Any, by_end: bool) -> None:
 def _cast(match: Any, rays: Any) -> None:
     """Fill the newest frame."""
     for player in range(PLAYERS):
-        sin, cos = math.sin(match.yaw[player]), math.cos(match.yaw[player])
+        sin, cos = sincos(match.yaw[player])
         for ray in range(RAYS):
             lane = player * RAYS + ray
             rays.x[lane], rays.z[lane] = match.pos[player, 0], match.pos[player, 1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from soccer_envs.compiled.jit import kernel, part
 from soccer_envs.compiled.streams import uniform
+from soccer_envs.compiled.trig import sincos, wrapped
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BALL, FRAMES, PLAYERS, TEAM_SIZE, TICKS_PER_DECISION
 from soccer_envs.twos.dynamics import SCENE, TURN, accelerate, find_contacts, kick, move
@@ -16,7 +17,6 @@ from soccer_envs.twos.solver import CONTACT, MAX_CONTACTS
 from soccer_envs.twos.state import BLANK, LANES, NOBODY
 
 _EVENT_COUNT = len(EVENTS)
-_FULL_TURN = 2 * math.pi
 
 
 @kernel
@@ -50,7 +50,7 @@ def _stage(match: Any, scene: Any) -> None:
         for player in range(PLAYERS):
             scene.pos[player, axis], scene.vel[player, 2 * axis] = match.pos[player, axis], match.vel[player, axis]
     for player in range(PLAYERS):
-        scene.heading[player, 0], scene.heading[player, 1] = math.sin(match.yaw[player]), math.cos(match.yaw[player])
+        scene.heading[player, 0], scene.heading[player, 1] = sincos(match.yaw[player])
 
 
 @part
@@ -61,7 +61,7 @@ def _store(match: Any, scene: Any, actions: Any, ticks: int) -> None:
             match.pos[player, axis], match.vel[player, axis] = scene.pos[player, axis], scene.vel[player, 2 * axis]
     for player in range(PLAYERS):
         yaw = match.yaw[player] + ticks * TURN[actions[player, 2]]
-        match.yaw[player] = yaw - _FULL_TURN * np.rint(yaw / _FULL_TURN)
+        match.yaw[player] = wrapped(yaw, math.tau)
 
 
 @part

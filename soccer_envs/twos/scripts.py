@@ -16,7 +16,13 @@ TURN_LEFT, TURN_RIGHT = 1, 2
 
 _NEWEST = FRAMES - 1
 _SIN, _COS = np.sin(RAY_BEARINGS), np.cos(RAY_BEARINGS)
-_P = np.array([0.1, 0.6, 0.5, 3.0, 0.3, 0.9, 0.25, 0.3, 1.8, 2.2])
+
+# Found by a search in matches of this script against itself and against random play. Angles are in radians.
+_TOO_WIDE = 1.05
+_WORTH_A_SIDESTEP, _SIDESTEP_BEARING = 0.35, 0.21
+_AIM_OFFSET = 0.25
+_AIM_SLACK, _SIDESTEP_SLACK, _SEARCH_SLACK = 0.08, 0.27, 0.16
+_BACKED_UP = 2.2
 
 
 @part
@@ -41,13 +47,13 @@ def _last_sighting(obs: Any, tag: int) -> tuple[bool, float, float]:
 
 
 @part
-def _attack_bearing(obs: Any) -> tuple[bool, float]:
-    """Which way the ball should go: towards the other goal, or else away from ours."""
+def _attack_bearing(obs: Any) -> float:
+    """Which way the ball should go: towards the other goal, else away from ours, else straight on."""
     seen, right, ahead = _last_sighting(obs, c.SEES_OTHER_GOAL)
     if seen:
-        return True, math.atan2(right, ahead)
+        return math.atan2(right, ahead)
     seen, right, ahead = _last_sighting(obs, c.SEES_OWN_GOAL)
-    return seen, math.atan2(-right, -ahead)
+    return math.atan2(-right, -ahead) if seen else 0.0
 
 
 @part
@@ -56,33 +62,27 @@ def _turn_to(bearing: float, slack: float) -> int:
 
 
 @part
-def _play(obs: Any, p: Any) -> tuple[int, int, int]:
-    oriented, attack = _attack_bearing(obs)
+def _play(obs: Any) -> tuple[int, int, int]:
+    attack = _attack_bearing(obs)
     seen, right, ahead = _last_sighting(obs, c.SEES_BALL)
-    facing_home = oriented and abs(attack) > p[8]
-    if facing_home:
-        return (BACKWARD if abs(attack) < p[9] else NONE), NONE, _turn_to(attack, 0.0)
     if not seen or ahead < 0:
         # Turning is slow and running is quick, so a ball out of sight is found by backing towards our goal.
         home, home_right, home_ahead = _sighting(obs, _NEWEST, c.SEES_OWN_GOAL)
-        if home and home_right**2 + home_ahead**2 < p[3] ** 2:
-            return FORWARD, NONE, _turn_to(attack, p[7])
-        return BACKWARD, NONE, _turn_to(attack, p[7]) if oriented else NONE
+        backed_up = home and home_right**2 + home_ahead**2 < _BACKED_UP**2
+        return FORWARD if backed_up else BACKWARD, NONE, _turn_to(attack, _SEARCH_SLACK)
     bearing = math.atan2(right, ahead)
-    if abs(bearing) > p[1]:
+    if abs(bearing) > _TOO_WIDE:
         return BACKWARD, NONE, _turn_to(bearing, 0.0)
-    if abs(right) > p[5] and abs(bearing) > p[6]:
-        return FORWARD, STEP_RIGHT if right > 0 else STEP_LEFT, _turn_to(bearing, p[4])
-    aim = bearing
-    if oriented:
-        aim = math.atan2(right - p[2] * math.sin(attack), ahead)
-    return FORWARD, NONE, _turn_to(aim, p[0])
+    if abs(right) > _WORTH_A_SIDESTEP and abs(bearing) > _SIDESTEP_BEARING:
+        return FORWARD, STEP_RIGHT if right > 0 else STEP_LEFT, _turn_to(bearing, _SIDESTEP_SLACK)
+    # Hit the side of the ball that sends it towards the goal.
+    return FORWARD, NONE, _turn_to(math.atan2(right - _AIM_OFFSET * math.sin(attack), ahead), _AIM_SLACK)
 
 
 @kernel
-def _play_rows(features: Any, choices: Any, p: Any) -> None:
+def _play_rows(features: Any, choices: Any) -> None:
     for row in range(len(features)):
-        choices[row, 0], choices[row, 1], choices[row, 2] = _play(features[row], p)
+        choices[row, 0], choices[row, 1], choices[row, 2] = _play(features[row])
 
 
 def still(features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -91,5 +91,5 @@ def still(features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np
 
 def scripted(features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     choices, params = still(features, mask)
-    _play_rows(features, choices, _P)
+    _play_rows(features, choices)
     return choices, params

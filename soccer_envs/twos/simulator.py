@@ -7,7 +7,7 @@ import numpy as np
 
 from soccer_envs.compiled.threads import run_split
 from soccer_envs.engine import Engine
-from soccer_envs.state import read_state, write_state
+from soccer_envs.state import columns_of, read_state, write_state
 from soccer_envs.twos.constants import TICKS_PER_DECISION
 from soccer_envs.twos.observation import observe
 from soccer_envs.twos.referee import kick_off, play
@@ -41,8 +41,8 @@ class Simulator(Engine):
         observe(0, len(matches), matches, self._matches, obs)
 
     def get_state(self) -> dict[str, np.ndarray]:
-        return read_state([self._matches], STATE_FORMAT)
+        return read_state(columns_of(self._matches), STATE_FORMAT)
 
     def set_state(self, fields: Mapping[str, Any], obs: np.ndarray) -> None:
-        write_state([self._matches], STATE_FORMAT, LIMITS, fields)
+        write_state(columns_of(self._matches), STATE_FORMAT, LIMITS, fields)
         observe(0, len(obs), self._every_match, self._matches, obs)

@@ -24,7 +24,9 @@ class BatchVecEnv(VecEnv):
         self.batch = seats.batch
         game = self.batch.game
         self.render_mode = game.render_mode
-        self.parameter_kinds = game.parameter_kinds(game.sides[0])
+        side = next(side for side in game.sides if seats.columns[0] in game.columns(side))
+        self.parameter_kinds = game.parameter_kinds(side)
+        self.learners_per_match = int(seats.learning[0].sum())
         super().__init__(len(seats.matches), seats.observation_space, seats.action_space)
         self._action_window = unpadded(self.action_space)
         self._actions: Any = None

@@ -1,0 +1,84 @@
+"""Random Network Distillation (https://arxiv.org/abs/1810.12894): a bonus for observations that are new."""
+
+from collections.abc import Sequence
+
+import torch
+from pydantic import BaseModel, ConfigDict, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+
+from baselines.common.networks import adam, descend, head, layer_widths, trunk
+from baselines.common.options import Positive, Weight
+
+INPUT_CLIP = 5.0
+BONUS_CLIP = 5.0
+# Some features hardly vary, and would be all noise once divided by their spread.
+MIN_INPUT_STD = 0.05
+# How fast the bonus's scale follows the predictor, per batch of bonuses.
+SCALE_RATE = 0.1
+
+
+class RNDOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    # The reward for an error one standard deviation above the mean. 0 turns the bonus off.
+    weight: Weight = 0.0
+    # Without it, the input is used as it comes and the bonus is `weight` times the squared error.
+    normalise: bool = True
+    net_arch: Sequence[int] = (128,)
+    features: PositiveInt = 32
+    learning_rate: Positive = 1e-4
+
+
+class RND(nn.Module):
+    count: Tensor
+    mean: Tensor
+    variance: Tensor
+    error_moments: Tensor
+
+    def __init__(self, inputs: int, options: RNDOptions, device: torch.device | str = "cpu") -> None:
+        super().__init__()
+        self.options = options
+        widths = layer_widths(options.net_arch)
+        self.target = nn.Sequential(trunk(inputs, widths), head(widths[-1], options.features, 1)).requires_grad_(False)
+        # One layer deeper, so that it can match the target wherever it has data.
+        self.predictor = nn.Sequential(trunk(inputs, [*widths, widths[-1]]), head(widths[-1], options.features, 1))
+        for name, shape in (("count", ()), ("mean", (inputs,)), ("variance", (inputs,)), ("error_moments", (2,))):
+            self.register_buffer(name, torch.zeros(shape))
+        self.to(device)
+        self.optimizer = adam(self.predictor.parameters(), options.learning_rate)
+
+    @torch.no_grad()
+    def adapt(self, rows: Tensor) -> None:
+        """Fold these rows into the running mean and variance of the input."""
+        self.count += len(rows)
+        share, shift = len(rows) / self.count, rows.mean(0) - self.mean
+        own_variance = (rows - self.mean - shift).square().mean(0)
+        self.variance.lerp_(own_variance, share).add_(share * (1 - share) * shift.square())
+        self.mean += share * shift
+
+    def inputs(self, rows: Tensor) -> Tensor:
+        if not self.options.normalise:
+            return rows
+        return ((rows - self.mean) / self.variance.sqrt().clamp(min=MIN_INPUT_STD)).clamp(-INPUT_CLIP, INPUT_CLIP)
+
+    @torch.no_grad()
+    def errors(self, rows: Tensor) -> Tensor:
+        inputs = self.inputs(rows)
+        return (self.predictor(inputs) - self.target(inputs)).square().sum(1)
+
+    def bonus(self, errors: Tensor) -> Tensor:
+        """Rewards for a batch of errors. They are centred: a bonus that is always positive pays for not scoring."""
+        if not self.options.normalise:
+            return self.options.weight * errors
+        moments = torch.stack([errors.mean(), errors.std(correction=0)])
+        self.error_moments.lerp_(moments, SCALE_RATE if self.error_moments.any() else 1.0)
+        mean, std = self.error_moments
+        return self.options.weight * ((errors - mean) / (std + 1e-8)).clamp(-BONUS_CLIP, BONUS_CLIP)
+
+    def fit(self, rows: Tensor) -> Tensor:
+        """One step of the predictor. Returns its loss."""
+        inputs = self.inputs(rows)
+        loss = mse_loss(self.predictor(inputs), self.target(inputs))
+        descend(self.optimizer, loss, max_grad_norm=10.0)
+        return loss.detach()

@@ -1,0 +1,1 @@
+"""DDPG for parameterized actions, with a curiosity bonus."""

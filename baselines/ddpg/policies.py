@@ -1,0 +1,77 @@
+"""DDPG's policy: an actor and a critic per learner."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from baselines.common.networks import adam
+from baselines.common.policies import FlatPolicy, from_unit_box
+from baselines.ddpg.networks import MultiPass, SinglePass
+
+
+class DDPGPolicy(FlatPolicy):
+    """For a Box, or for `Dict(kind=Discrete, params=Box)`, with or without a `message`, which stays silent."""
+
+    stochastic = False
+
+    def _build(
+        self,
+        learning_rate: float,
+        learners: int = 1,
+        parameter_kinds: Sequence[int] | None = None,
+        excluded_kinds: Sequence[int] = (),
+    ) -> None:
+        """With `parameter_kinds`, the kind that reads each parameter, the critic is multi-pass."""
+        space: Any = self.action_space
+        self.box, self.kinds = space, 0
+        if isinstance(space, spaces.Dict):
+            shapes_fit = isinstance(space.get("kind"), spaces.Discrete) and isinstance(space.get("params"), spaces.Box)
+            if not shapes_fit or set(space) - {"kind", "params", "message"} or not spaces.flatdim(space["params"]):
+                raise ValueError(f"a Dict action needs kind=Discrete and params=Box with a parameter, not {space}")
+            self.box, self.kinds = space["params"], int(space["kind"].n)  # type: ignore[attr-defined]
+        params = spaces.flatdim(self.box)
+        self.action_size = self.kinds + params
+        usable = [kind not in excluded_kinds for kind in range(self.kinds)]
+        if excluded_kinds and not (any(usable) and set(excluded_kinds) <= set(range(self.kinds))):
+            raise ValueError(f"excluded_kinds must name some, and not all, of the {self.kinds} kinds: {excluded_kinds}")
+        if parameter_kinds is not None and (
+            len(parameter_kinds) != params or not set(parameter_kinds) <= set(range(self.kinds))
+        ):
+            raise ValueError(f"parameter_kinds needs a kind below {self.kinds} for each of {params} parameters")
+
+        def learner() -> nn.Module:
+            if parameter_kinds is None:
+                return SinglePass(self.input_size, usable, params, self.net_arch, self.activation_fn)
+            return MultiPass(self.input_size, usable, parameter_kinds, self.net_arch, self.activation_fn)
+
+        self.learners: Any = nn.ModuleList(learner() for _ in range(learners))
+        self.targets: Any = copy.deepcopy(self.learners).requires_grad_(False)
+        self.barred = np.where(usable, 0, -np.inf)
+        # Adam skips weights without a gradient, so the learners share these and stay independent.
+        self.optimizer = adam([p for each in self.learners for p in each.critic.parameters()], learning_rate)
+        self.actor_optimizer = adam([p for each in self.learners for p in each.actor.parameters()], learning_rate)
+
+    def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
+        count = len(self.learners)
+        if len(rows) % count:
+            raise ValueError(f"{count} independent learners need a row each, match by match, not {len(rows)} rows")
+        actions = [learner.greedy(self.inputs(rows[index::count])) for index, learner in enumerate(self.learners)]
+        return torch.stack(actions, 1).flatten(0, 1), rows.new_zeros(len(rows))
+
+    def env_actions(self, actions: np.ndarray) -> Any:
+        params = from_unit_box(actions[:, self.kinds :], self.box)
+        if not self.kinds:
+            return params
+        space: Any = self.action_space
+        kinds = (actions[:, : self.kinds] + self.barred).argmax(1) + space["kind"].start
+        silence = {"message": np.zeros(space["message"].shape, np.float32)} if "message" in space.spaces else {}
+        # A VecEnv takes an action per slot.
+        return [{"kind": kind, "params": row, **silence} for kind, row in zip(kinds.tolist(), params, strict=True)]
+
+    def actors(self) -> list[nn.Module]:
+        return list(self.learners)

@@ -1,0 +1,121 @@
+"""Messages between teammates. The channel wraps a backend, so it is the same on all of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from soccer_envs.compiled.jit import kernel
+from soccer_envs.compiled.streams import uniform
+from soccer_envs.compiled.trig import length
+from soccer_envs.engine import Engine
+from soccer_envs.hfo.actions import ActionFormat
+from soccer_envs.state import checked_fields
+from soccer_envs.trees import Tree
+
+MAX_MESSAGE_SIZE = 1024
+HEARING_RANGE = 50.0
+_NOBODY = -1
+_LIMITS = {"said": (-1, 1), "heard": (0, 1), "channel_rng": (0, 2**64 - 1)}
+# Sets the channel's random stream far from that of the match.
+_STREAM_OFFSET = np.uint64(0xD1B54A32D192ED03)
+
+
+def listening_space(features: spaces.Box, message_size: int, teammates: int) -> spaces.Dict:
+    """With a `message_size` of 0, a message is its sender's features."""
+    sent = spaces.Box(-1, 1, (message_size,), np.float32) if message_size else features
+    messages = spaces.Box(np.tile(sent.low, (teammates, 1)), np.tile(sent.high, (teammates, 1)))
+    return spaces.Dict(features=features, messages=messages, heard=spaces.Box(0, 1, (teammates,), np.float32))
+
+
+class Channel(Engine):
+    def __init__(
+        self, backend: Any, num_envs: int, teams: Sequence[Sequence[int]], actions: ActionFormat, limited: bool
+    ) -> None:
+        """`backend` is an Engine that also has `positions`, and `teams` has the columns of each side."""
+        self._backend, self._actions, self._limited = backend, actions, limited
+        agents, most = sum(map(len, teams)), max(map(len, teams)) - 1
+        self._speakers = np.full((agents, most), _NOBODY)
+        for team in teams:
+            for listener in team:
+                self._speakers[listener, : len(team) - 1] = [speaker for speaker in team if speaker != listener]
+        self._streams = np.zeros(num_envs, [("rng", "u8")])
+        self._said = np.zeros((num_envs, agents, actions.message_size), np.float32)
+        self._heard = np.zeros((num_envs, agents, most), np.float32)
+
+    def reset(self, streams: np.ndarray | None, obs: Tree) -> None:
+        self._backend.reset(streams, obs["features"])
+        if streams is not None:
+            self._streams["rng"] = streams ^ _STREAM_OFFSET
+        self._silence(slice(None), obs)
+
+    def step(self, actions: Tree, obs: Tree, events: np.ndarray, outcome: np.ndarray) -> None:
+        self._backend.step(actions, obs["features"], events, outcome)
+        if self._actions.message_size:
+            self._said[...] = self._actions.messages(actions)
+        if self._limited:
+            _hear_one_in_range(self._streams, self._backend.positions(obs["features"]), self._speakers, self._heard)
+        else:
+            self._heard[...] = self._speakers != _NOBODY
+        self._deliver(obs)
+
+    def restart(self, matches: np.ndarray, obs: Tree) -> None:
+        self._backend.restart(matches, obs["features"])
+        self._silence(matches, obs)
+
+    def info(self, obs: Tree) -> dict[str, np.ndarray]:
+        return self._backend.info(obs["features"])
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        return {**self._backend.get_state(), **{name: column.copy() for name, column in self._columns().items()}}
+
+    def set_state(self, fields: Mapping[str, Any], obs: Tree) -> None:
+        columns = self._columns()
+        own = checked_fields(columns, _LIMITS, {name: fields[name] for name in columns if name in fields})
+        self._backend.set_state({name: value for name, value in fields.items() if name not in own}, obs["features"])
+        for name, values in own.items():
+            columns[name][...] = values
+        self._deliver(obs)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {"said": self._said, "heard": self._heard, "channel_rng": self._streams["rng"]}
+
+    def _silence(self, matches: Any, obs: Tree) -> None:
+        self._said[matches] = self._heard[matches] = obs["messages"][matches] = obs["heard"][matches] = 0
+
+    def _deliver(self, obs: Tree) -> None:
+        sent = self._said if self._actions.message_size else obs["features"]
+        _copy_heard(sent, self._speakers, self._heard, obs["messages"], obs["heard"])
+
+
+@kernel
+def _hear_one_in_range(streams: Any, pos: Any, speakers: Any, heard: Any) -> None:
+    for match in range(len(heard)):
+        for listener in range(len(speakers)):
+            in_range, picked = 0, _NOBODY
+            for row, speaker in enumerate(speakers[listener]):
+                heard[match, listener, row] = 0
+                dx, dy = (
+                    pos[match, speaker, 0] - pos[match, listener, 0],
+                    pos[match, speaker, 1] - pos[match, listener, 1],
+                )
+                if speaker != _NOBODY and length(dx, dy) <= HEARING_RANGE:
+                    in_range += 1
+                    picked = row if uniform(streams[match], 0.0, in_range) < 1 else picked
+            if picked != _NOBODY:
+                heard[match, listener, picked] = 1
+
+
+@kernel
+def _copy_heard(sent: Any, speakers: Any, heard: Any, messages: Any, flags: Any) -> None:
+    for match in range(len(heard)):
+        for listener in range(len(speakers)):
+            for row in range(speakers.shape[1]):
+                speaker = speakers[listener, row]
+                flags[match, listener, row] = arrived = speaker != _NOBODY and heard[match, listener, row] > 0
+                for index in range(messages.shape[3]):
+                    messages[match, listener, row, index] = sent[match, speaker, index] if arrived else 0

@@ -1,0 +1,159 @@
+"""Half Field Offense: its options, spaces and built-in players."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from soccer_envs.checks import flag, one_of, whole_number
+from soccer_envs.engine import Engine
+from soccer_envs.game import Game, Script
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo import events
+from soccer_envs.hfo.actions import ActionFormat, Menu
+from soccer_envs.hfo.channel import MAX_MESSAGE_SIZE, Channel, listening_space
+from soccer_envs.hfo.features import feature_names, feature_space
+from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
+from soccer_envs.hfo.scripts import Scripted, Still
+from soccer_envs.hfo.simulator import Simulator
+from soccer_envs.rewards import Reward
+from soccer_envs.trees import Tree
+
+if TYPE_CHECKING:
+    from soccer_envs.canvas import Canvas
+
+SIDES = {"offense": c.OFFENSE, "defense": c.DEFENSE}
+
+
+class HalfFieldOffense(Game):
+    id = "soccer/hfo-v0"
+    outcomes = ("running", "goal", "captured", "out", "time")
+    time_outcome = c.OUT_OF_TIME
+    wins = {"offense": (c.GOAL,), "defense": (c.CAPTURED, c.OUT_OF_BOUNDS, c.OUT_OF_TIME)}
+    event_names = events.EVENTS
+    statistics = ("touch", "distance")
+    reward_presets = events.REWARD_PRESETS
+    overlay_names = ("stamina", "messages")
+    render_fps = 10
+    matches_per_thread = 1024
+    symmetric = False
+    sb3_options = {"flat_actions": True}
+
+    def __init__(
+        self,
+        *,
+        offense_agents: int = 2,
+        offense_npcs: int = 0,
+        defense_agents: int = 0,
+        defense_npcs: int = 0,
+        agent_play_goalie: bool = False,
+        features: str = "low",
+        actions: str | Sequence[str] = "low",
+        defense_actions: str | Sequence[str] = "low",
+        flat_actions: bool = False,
+        messages: int | str | None = None,
+        hearing: str = "all",
+        reward: Reward = "shaped",
+        max_cycles: int | None = None,
+        frames_per_trial: int | None = None,
+        untouched_time: int = 100,
+        offense_on_ball: int = 0,
+        ball_x_min: float = 0.0,
+        ball_x_max: float = 0.2,
+        ball_y_min: float = -0.8,
+        ball_y_max: float = 0.8,
+        deterministic: bool = False,
+        fullstate: bool = True,
+        render_mode: str | None = None,
+        overlays: Sequence[str] = (),
+    ) -> None:
+        self.roster = roster = make_roster(
+            offense_agents, offense_npcs, defense_agents, defense_npcs, agent_play_goalie
+        )
+        ball = (ball_x_min, ball_x_max), (ball_y_min, ball_y_max)
+        self.rules = make_rules(
+            roster, max_cycles, frames_per_trial, untouched_time, offense_on_ball, *ball, deterministic
+        )
+        if not flag("fullstate", fullstate):
+            raise ValueError("fullstate=False needs the real server: our simulator has no view cone")
+        teams = {
+            side: [
+                f"{side}_{index}" for index in range(np.sum((roster["side"] == sign) & (roster["agent"] != NO_AGENT)))
+            ]
+            for side, sign in SIDES.items()
+        }
+        super().__init__(teams, reward, render_mode, overlays)
+        self.features = one_of("features", features, ("low", "high"))
+        self.hearing = one_of("hearing", hearing, ("all", "hfo"))
+        self.messages = messages
+        if isinstance(messages, str):
+            one_of("messages", messages, ("observation",))
+        size = 0 if isinstance(messages, str | None) else whole_number("messages", messages, 0, MAX_MESSAGE_SIZE)
+        menus = {
+            c.OFFENSE: Menu("actions", actions, c.OFFENSE, roster),
+            c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE, roster),
+        }
+        self.action_format = ActionFormat(menus, roster, flag("flat_actions", flat_actions), size)
+
+        sides = {agent: side for side, agents in teams.items() for agent in agents}
+        self.observation_spaces = {agent: self._observation_space(side) for agent, side in sides.items()}
+        self.action_spaces = {agent: self.action_format.space(SIDES[side]) for agent, side in sides.items()}
+        masks = ("kind_mask", "action_mask") if self.action_format.form == "discrete" else ("kind_mask",)
+        self.info_spaces = {
+            agent: spaces.Dict({key: spaces.MultiBinary(self.choice_counts(side)[0]) for key in masks})
+            for agent, side in sides.items()
+        }
+
+    def menu(self, side: str = "offense") -> Menu:
+        """Its `kinds` and `parameter_names` name the entries of a side's actions."""
+        return self.action_format.menus[SIDES[side]]
+
+    def feature_names(self, side: str = "offense") -> list[str]:
+        return feature_names(self.features, *self._company(side))
+
+    def _company(self, side: str) -> tuple[int, int]:
+        """How many teammates and opponents a player of this side has."""
+        own = int(np.sum(self.roster["side"] == SIDES[side]))
+        return own - 1, len(self.roster) - own
+
+    def _observation_space(self, side: str) -> spaces.Space:
+        own = feature_space(self.features, *self._company(side))
+        return (
+            listening_space(own, self.action_format.message_size, len(self.teams[side]) - 1) if self.messages else own
+        )
+
+    def open(self, num_envs: int, threads: int) -> Engine:
+        backend = Simulator(num_envs, threads, self.roster, self.rules, self.action_format, self.features)
+        if not self.messages:
+            return backend
+        teams = [self.columns(side) for side in self.sides]
+        return Channel(backend, num_envs, teams, self.action_format, limited=self.hearing == "hfo")
+
+    def choice_counts(self, side: str) -> tuple[int, ...]:
+        return (len(self.menu(side).kinds),)
+
+    def parameter_kinds(self, side: str) -> tuple[int, ...]:
+        return self.menu(side).parameter_kinds
+
+    def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> Tree:
+        return self.action_format.compose(SIDES[side], choices[:, 0], params)
+
+    def policy_interface(self, side: str) -> dict[str, Any]:
+        teammates, opponents = self._company(side)
+        return {
+            "side": side,
+            "features": self.features,
+            "teammates": teammates,
+            "opponents": opponents,
+            "actions": self.menu(side).listed,
+        }
+
+    def scripts(self, side: str) -> Mapping[str, Script]:
+        setting = self.menu(side), self.features, SIDES[side]
+        return {"still": Still(*setting), "scripted": Scripted(*setting)}
+
+    def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
+        from soccer_envs.hfo import rendering  # Here, because it loads pygame.
+
+        return rendering.draw(state, tally, self.roster, self.overlays)

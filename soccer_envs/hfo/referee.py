@@ -1,0 +1,194 @@
+"""A cycle from the players' orders to its verdict, and start positions."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.streams import uniform
+from soccer_envs.hfo import commands
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.dynamics import SCRATCH, collide, move, recover
+from soccer_envs.hfo.events import EVENTS, FIRST_KICK, TOUCH, ball_progress, note_step
+from soccer_envs.hfo.rules import NO_AGENT
+from soccer_envs.hfo.state import HIT_POST
+
+_GOAL_LINE = c.HALF_LENGTH + c.BALL_RADIUS
+_CELL = 0.2 * c.HALF_LENGTH
+_START_WIDTH = 0.8 * c.HALF_WIDTH
+_CELLS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1), (0, -2), (0, 2), (-2, -2), (-2, 2), (2, -2), (2, 2)])
+_EVENT_COUNT = len(EVENTS)
+
+
+@part
+def _place(player: Any, x: float, y: float, body: float) -> None:
+    player.pos[0], player.pos[1], player.body = x, y, body
+    player.vel[0] = player.vel[1] = 0
+    player.stamina, player.effort, player.recovery, player.capacity = c.MAX_STAMINA, 1, 1, c.CAPACITY
+    player.tackle_cycles = player.catch_ban = player.last_action_accepted = player.has_kicked = 0
+
+
+@kernel
+def kick_off(chosen: Any, matches: Any, players: Any, roster: Any, rule_record: Any) -> None:
+    """The field as the referee resets it. `HIDDEN_CYCLES` pass before the agents see it."""
+    rules = rule_record[0]
+    for index in chosen:
+        match = matches[index]
+        match.outcome = match.frame = match.untouched = match.taken = 0
+        match.holder[0], match.holder[1] = 0, -1
+        ball_x = match.ball_pos[0] = uniform(match, rules.ball_x[0], rules.ball_x[1])
+        ball_y = match.ball_pos[1] = uniform(match, rules.ball_y[0], rules.ball_y[1])
+        match.ball_vel[0] = match.ball_vel[1] = 0
+        on_ball = rules.offense_on_ball - 1
+        if on_ball >= rules.attackers:
+            on_ball = int(uniform(match, 0.0, rules.attackers))
+        cells_taken = 0
+        for number in range(len(roster)):
+            if number == on_ball:
+                x, y = ball_x - 0.1, ball_y
+            elif number < rules.attackers:
+                cell = int(uniform(match, 0.0, len(_CELLS)))
+                while cells_taken >> cell & 1:
+                    cell = int(uniform(match, 0.0, len(_CELLS)))
+                cells_taken |= 1 << cell
+                x = min(max(ball_x + _CELL * (_CELLS[cell, 0] + uniform(match, 0.0, 1.0)), -0.1), c.HALF_LENGTH)
+                y = min(max(ball_y + _CELL * (_CELLS[cell, 1] + uniform(match, 0.0, 1.0)), -_START_WIDTH), _START_WIDTH)
+            elif roster[number].goalie:
+                x, y = c.HALF_LENGTH, 0.0
+            else:
+                x, y = uniform(match, c.HALF_LENGTH - _CELL, c.HALF_LENGTH), uniform(match, -_START_WIDTH, _START_WIDTH)
+            _place(players[index, number], x, y, uniform(match, -math.pi, math.pi))
+
+
+@part
+def _verdict(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> int:
+    """`before` is where the ball was one cycle earlier."""
+    x, y, ball = before[0], before[1], match.ball_pos
+    if x <= _GOAL_LINE < ball[0] and not (x > c.HALF_LENGTH and abs(y) > c.POST_Y):  # noqa: SIM102
+        if abs(y + (ball[1] - y) * (_GOAL_LINE - x) / (ball[0] - x)) <= c.POST_Y:
+            match.holder[0] = c.OFFENSE
+            return c.GOAL
+    if x < 0 or x > c.HALF_LENGTH or abs(y) > c.HALF_WIDTH:
+        return c.OUT_OF_BOUNDS
+    if match.taken >= 2:
+        return c.CAPTURED
+    if match.untouched > rules.untouched_time or match.frame > rules.frames_per_trial:
+        return c.OUT_OF_TIME
+    match.untouched += 1
+    attacker_near = False
+    for index in range(len(players)):
+        if commands.ball_distance(match, players[index]) < c.SERVER_REACH:
+            match.holder[0], match.holder[1], match.untouched = roster[index].side, roster[index].number, 0
+            if roster[index].side == c.DEFENSE:
+                match.taken += 1
+                return c.CAPTURED if roster[index].goalie else c.RUNNING
+            attacker_near = True
+    if attacker_near:
+        match.taken = 0
+    return c.RUNNING
+
+
+@part
+def _obey(match: Any, player: Any, order: Any, own: Any, ball: Any, noisy: bool) -> None:
+    """Carry out a command. Accelerations are gathered in the scratch records `own` and `ball`."""
+    action, first, second = order.action, order.params[0], order.params[1]
+    own.push[0] = own.push[1] = 0
+    struck, ax, ay = False, 0.0, 0.0
+    if player.tackle_cycles:
+        player.tackle_cycles -= 1
+    elif action == c.DASH:
+        own.push[0], own.push[1] = commands.dash(player, first, second)
+    elif action == c.TURN:
+        player.body = commands.turned_body(match, player, first, noisy)
+    elif action == c.KICK:
+        struck, ax, ay = commands.kick(match, player, first, second, noisy)
+    elif action == c.TACKLE:
+        struck, ax, ay = commands.tackle(match, player, first, second != 0, noisy)
+    elif action == c.CATCH:
+        struck = commands.catch(match, player, first)
+    own.struck = struck
+    ball.push[0] += ax
+    ball.push[1] += ay
+
+
+@part
+def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scratch: Any) -> None:
+    ball = scratch[len(players)]
+    ball.push[0] = ball.push[1] = 0
+    ball.before[0], ball.before[1] = match.ball_pos[0], match.ball_pos[1]
+    for index in range(len(players)):
+        player, order, own = players[index], orders[index], scratch[index]
+        own.before[0], own.before[1] = player.pos[0], player.pos[1]
+        if not order.command:
+            player.last_action_accepted = commands.send(match, player, roster[index].goalie, order)
+        banned = player.catch_ban > 0
+        _obey(match, player, order, own, ball, rules.noisy)
+        player.catch_ban -= banned
+    for index in range(len(players)):
+        player = players[index]
+        player.collide[0] = player.collide[1] = 0
+        player.collide[HIT_POST] = move(match, player.pos, player.vel, scratch[index].push, False, rules.noisy)
+        recover(player)
+    move(match, match.ball_pos, match.ball_vel, ball.push, True, rules.noisy)
+    collide(match, players, scratch)
+    match.frame += 1
+    match.outcome = _verdict(match, players, roster, rules, ball.before)
+
+
+@part
+def _report(match: Any, players: Any, orders: Any, roster: Any, scratch: Any, events: Any) -> None:
+    ball_before = scratch[len(players)].before
+    progress = ball_progress(ball_before, match.ball_pos)
+    for index in range(len(players)):
+        if roster[index].agent != NO_AGENT:
+            player, own, noted = players[index], scratch[index], events[np.uint32(roster[index].agent)]
+            note_step(
+                noted,
+                roster[index].side,
+                match.outcome,
+                progress,
+                (ball_before, match.ball_pos),
+                (own.before, player.pos),
+            )
+            kicked = own.struck and orders[index].action == c.KICK
+            noted[TOUCH], noted[FIRST_KICK] = own.struck, kicked and not player.has_kicked
+            player.has_kicked |= kicked
+
+
+@kernel
+def play(
+    chosen: Any, matches: Any, players: Any, orders: Any, roster: Any, rules: Any, events: Any, outcome: Any
+) -> None:
+    """One cycle of the chosen matches. With empty `events` it is a hidden cycle, which cannot end an episode."""
+    scratch = np.zeros(len(roster) + 1, SCRATCH)
+    _play(chosen, matches, players, orders, roster, rules[0], scratch, events, outcome)
+
+
+@part
+def _play(
+    chosen: Any,
+    matches: Any,
+    players: Any,
+    orders: Any,
+    roster: Any,
+    rules: Any,
+    scratch: Any,
+    events: Any,
+    outcome: Any,
+) -> None:
+    for position in range(len(chosen)):
+        index = np.uint64(chosen[position])
+        match = matches[index]
+        if match.outcome != c.RUNNING:
+            outcome[index] = c.RUNNING
+            for agent in range(events.shape[1]):
+                for event in range(_EVENT_COUNT):
+                    events[index, agent, event] = 0
+            continue
+        _cycle(match, players[index], orders[index], roster, rules, scratch)
+        if len(events):
+            outcome[index] = match.outcome
+            _report(match, players[index], orders[index], roster, scratch, events[index])
+        else:
+            match.outcome = c.RUNNING

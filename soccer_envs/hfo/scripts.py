@@ -1,0 +1,75 @@
+"""Built-in players for the agents' seats. They play from the features, with whichever actions are listed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.actions import ACTIONS, Menu
+from soccer_envs.hfo.features import KICKABLE, X_RANGE, Y_RANGE
+
+# The rows that want an action, its name, and its parameters in HFO's units.
+Wish = tuple[Any, str, tuple[Any, ...]]
+
+_SHOOTING_RANGE = 0.3 * c.DIAGONAL
+_CATCHING_RANGE = 1.25
+
+
+class Sight:
+    """What both feature sets tell. Bearings are in degrees from the body."""
+
+    def __init__(self, features: np.ndarray, feature_set: str) -> None:
+        f = features.T
+        self.kickable = f[KICKABLE[feature_set]] > 0
+        if feature_set == "low":
+            self.ball_bearing, self.goal_bearing = np.degrees(np.arctan2(f[[51, 13]], f[[52, 14]]))
+            self.ball_distance, self.goal_distance = (1 - f[[53, 15]]) * (c.DIAGONAL / 2)
+        else:
+            dx, dy = (f[3] - f[0]) * (X_RANGE[1] - X_RANGE[0]) / 2, (f[4] - f[1]) * Y_RANGE[1]
+            directions = np.stack([np.degrees(np.arctan2(dy, dx)), 180 * f[7]])
+            self.ball_bearing, self.goal_bearing = (directions - 180 * f[2] + 180) % 360 - 180
+            self.ball_distance, self.goal_distance = np.hypot(dx, dy), (1 + f[6]) * (c.DIAGONAL / 2)
+
+
+@dataclass
+class _Script:
+    menu: Menu
+    feature_set: str
+    side: int
+
+    def wishes(self, sight: Sight) -> Iterator[Wish]:
+        raise NotImplementedError
+
+    def __call__(self, features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Each row gets its first wish that is listed and allowed."""
+        kinds = np.full(len(features), -1)
+        params = np.zeros((len(features), len(self.menu.parameter_kinds)), np.float32)
+        for wanted, name, values in self.wishes(Sight(features, self.feature_set)):
+            if name not in self.menu.kinds:
+                continue
+            kind = self.menu.kinds.index(name)
+            rows = (kinds < 0) & wanted if mask is None else (kinds < 0) & wanted & mask[:, kind]
+            kinds[rows] = kind
+            for index, ((_, low, high), value) in enumerate(zip(ACTIONS[name].parameters, values, strict=True)):
+                column = params[:, self.menu.parameter_kinds.index(kind) + index]
+                np.copyto(column, (value - low) * (2 / (high - low)) - 1, where=rows)
+        return np.maximum(kinds, 0)[:, None], params.clip(-1, 1)
+
+
+class Still(_Script):
+    def wishes(self, sight: Sight) -> Iterator[Wish]:
+        yield from ((True, "noop", ()), (True, "turn", (0,)), (True, "dash", (0, 0)), (True, "kick", (0, 0)))
+
+
+class Scripted(_Script):
+    """Runs to the ball. An attacker kicks it at the goal; a defender catches it if it may, or stays by it."""
+
+    def wishes(self, sight: Sight) -> Iterator[Wish]:
+        if self.side == c.OFFENSE:
+            yield sight.kickable, "kick", (np.where(sight.goal_distance < _SHOOTING_RANGE, 100, 40), sight.goal_bearing)
+        else:
+            yield sight.ball_distance < _CATCHING_RANGE, "catch", ()
+        yield np.abs(sight.ball_bearing) > 10, "turn", (sight.ball_bearing,)
+        yield True, "dash", (100, sight.ball_bearing)

@@ -1,0 +1,117 @@
+"""Against recordings of the real server."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import soccer_envs
+from soccer_envs.hfo import constants as c
+from tests.hfo import traces
+from tests.hfo.players import chase, corner, outcomes_of
+from tests.hfo.traces import DETERMINISTIC, HFO
+
+
+@pytest.mark.parametrize("name", DETERMINISTIC)
+def test_state_and_verdict_follow_from_the_commands(reference, name):
+    trace = traces.load(reference, name)
+    rows = traces.predictable_rows(trace)
+    batch, _ = traces.staged(trace, rows, **traces.all_agents(trace))
+    outcome = traces.play_commands(batch, trace, rows)
+    same = traces.same_tackle_luck(batch, trace, rows)
+    assert same.mean() > 0.97
+    for field, error in traces.errors(batch, trace, rows).items():
+        assert error[same].max() < 1e-8, field
+    np.testing.assert_array_equal(outcome[same], trace["status"][rows + 1][same])
+    np.testing.assert_array_equal(batch.get_state()["holder"][same], trace["holder"][rows + 1][same])
+
+
+@pytest.mark.parametrize("name", [name for name in DETERMINISTIC if "low" in name])
+def test_state_follows_from_the_actions(reference, name):
+    trace = traces.load(reference, name)
+    rows = traces.predictable_rows(trace)
+    distance = np.linalg.norm(trace["pos"][rows] - trace["ball_pos"][rows, None], axis=-1)
+    uncertain_kick = (trace["action"][rows] == c.KICK) & (distance > 1.0299) & (distance < 1.085)
+    rows = rows[trace["decision"][rows] & ~uncertain_kick.any(1)]
+    batch, _ = traces.staged(trace, rows, **traces.all_agents(trace))
+    obs, *_, info = batch.step(traces.as_actions(trace["action"][rows], trace["action_params"][rows]))
+    same = traces.same_tackle_luck(batch, trace, rows)
+    for field, error in traces.errors(batch, trace, rows).items():
+        assert error[same].max() < (1e-2 if field in ("stamina", "capacity") else 1e-3), field
+    np.testing.assert_array_equal(info["outcome"][same], trace["status"][rows + 1][same])
+    seen = trace["decision"][rows + 1]
+    np.testing.assert_array_equal(obs[seen, :, -1], trace["obs"][rows + 1][seen, :, -1])
+
+
+@pytest.mark.parametrize("name", DETERMINISTIC)
+def test_features(reference, name):
+    trace = traces.load(reference, name)
+    apart = np.sort(np.linalg.norm(trace["pos"][:, :, None] - trace["pos"][:, None], axis=-1))
+    rows = np.flatnonzero(trace["decision"] & (np.diff(apart) > 1e-4).all((1, 2)))
+    batch, obs = traces.staged(trace, rows, **traces.all_agents(trace))
+    for column, agent in enumerate(batch.agents):
+        side = agent.split("_")[0]
+        if side == "defense" and "low" in name:  # The real ones are blind.
+            continue
+        names = batch.game.feature_names(side)
+        error = np.abs(obs[:, column, : len(names)] - trace["obs"][rows, column, : len(names)])
+        distance = np.linalg.norm(trace["pos"][rows, column] - trace["ball_pos"][rows], axis=-1)
+        error[(distance > 1.0299) & (distance < 1.085), names.index("kickable")] = 0
+        error[:, names.index("last_action_accepted")] = 0
+        if "high" in name:
+            error[:, 2] = np.minimum(error[:, 2], 2 - error[:, 2])
+        assert error.max() < 2e-3, (agent, names[error.max(0).argmax()], (error.max(1) > 2e-3).sum())
+
+
+def test_noise_is_the_servers(reference):
+    trace = traces.load(reference, "noise_low_2v0")
+    rows = traces.predictable_rows(trace)
+    rows = rows[~trace["collide"][rows + 1].any((1, 2)) & (trace["cmd"][rows] != c.TACKLE).all(1)]
+    states = []
+    for deterministic in (True, False):
+        batch, _ = traces.staged(trace, rows, **traces.all_agents(trace), deterministic=deterministic)
+        traces.play_commands(batch, trace, rows)
+        states.append(batch.get_state())
+    exact, ours = states
+    real = {name: trace[name][rows + 1] for name in traces.FIELDS}
+    kicked = trace["cmd_ok"][rows].any(1)
+
+    def relative_noise(state, field, chosen):
+        speed = np.linalg.norm(exact[field][chosen], axis=-1)
+        return np.linalg.norm(state[field][chosen] - exact[field][chosen], axis=-1)[speed > 1e-3] / speed[speed > 1e-3]
+
+    def turn_noise(state):
+        turned = (trace["cmd"][rows] == c.TURN) & (np.abs(trace["cmd_params"][rows, :, 0]) > 1)
+        slip = np.angle(np.exp(1j * (state["body"] - exact["body"])))
+        return slip[turned] / trace["cmd_params"][rows, :, 0][turned]
+
+    for field, chosen in (("vel", slice(None)), ("ball_vel", ~kicked), ("ball_vel", kicked)):
+        assert stats.ks_2samp(relative_noise(ours, field, chosen), relative_noise(real, field, chosen)).pvalue > 0.01
+    assert stats.ks_2samp(turn_noise(ours), turn_noise(real)).pvalue > 0.01
+
+
+@pytest.mark.parametrize("name", ["starts_2v0", "starts_2v0_onball", "starts_2v2"])
+def test_start_positions(reference, name):
+    starts = traces.load(reference, name)
+    batch = soccer_envs.make_batch(HFO, 5000, **traces.options_of(starts))
+    batch.reset(seed=0)
+    state = batch.get_state()
+
+    def measures(ball, pos):
+        offsets = np.linalg.norm(pos - ball[:, None], axis=-1)
+        return np.column_stack([ball, pos.reshape(len(pos), -1), offsets]).astype(float).round(3).T
+
+    real = measures(starts["first_ball_pos"], starts["first_pos"])
+    for ours, theirs in zip(measures(state["ball_pos"], state["pos"]), real, strict=True):
+        assert stats.ks_2samp(ours, theirs).pvalue > 0.001
+
+
+@pytest.mark.parametrize(("policy", "attackers"), [(chase, 1), (chase, 2), (corner, 1)])
+def test_outcomes_on_an_empty_goal(reference, policy, attackers):
+    results = json.loads((reference / "hfo" / "outcomes.json").read_text())["results"]
+    wanted = (policy.__name__, f"{attackers}v0", True)
+    (real,) = (row for row in results if (row["policy"], row["teams"], row["fullstate"]) == wanted)
+    outcomes, lengths = outcomes_of(policy, 4000, offense_agents=attackers)
+    assert np.mean(outcomes == c.GOAL) == pytest.approx(real["goal"] / real["episodes"], abs=0.005)
+    assert lengths.mean() == pytest.approx(real["mean_steps"], rel=0.03)
