@@ -5,7 +5,11 @@ from typing import Any
 
 # Imported on first use, so that the commands that need no torch start quickly.
 _CLASSES = {
+    "A2C": "baselines.ppo.ppo",
+    "CMPO": "baselines.cmpo.cmpo",
+    "DQN": "baselines.dqn.dqn",
     "MPO": "baselines.mpo.mpo",
+    "POCA": "baselines.poca.poca",
     "PPO": "baselines.ppo.ppo",
     "RNDDDPG": "baselines.ddpg.ddpg",
 }

@@ -1,7 +1,9 @@
 """What the commands share: options, and errors as one line."""
 
+import itertools
 import tomllib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -82,6 +84,25 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = merged(base[key], value) if both_tables else value
     return result
+
+
+def free_path(stem: str, suffix: str = "") -> Path:
+    return next(
+        path for number in itertools.count(1) if not (path := Path("runs", f"{stem}-{number}{suffix}")).exists()
+    )
+
+
+def refuse_existing(path: Path) -> Path:
+    if path.exists():
+        raise FileExistsError(f"{path} exists already: remove it, or choose another name")
+    return path
+
+
+def write_csv(table: Any, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    formula = ("=", "+", "-", "@", "\t", "\r")
+    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(formula) else cell)
+    safe.to_csv(path, index=False)
 
 
 env_option = click.option("--env", type=click.Choice(list(ENVS)), help="The game.  [default: soccer_twos]")

@@ -6,11 +6,13 @@ ENVS = {env_id.split("/")[1].split("-v")[0]: env_id for env_id in GAMES}
 
 ALGORITHMS = {
     "mpo": "baselines.mpo.mpo:MPO",
+    "cmpo": "baselines.cmpo.cmpo:CMPO",
     "ppo": "baselines.ppo.ppo:PPO",
+    "a2c": "baselines.ppo.ppo:A2C",
+    "dqn": "baselines.dqn.dqn:DQN",
+    "poca": "baselines.poca.poca:POCA",
     "ddpg": "baselines.ddpg.ddpg:RNDDDPG",
     "rnd-ddpg": "baselines.ddpg.ddpg:RNDDDPG",
     "rnd-comm": "baselines.ddpg.ddpg:RNDDDPG",
 }
 DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm"}
-
-ENCODERS = {"rays": "baselines.rays:RayEncoder"}

@@ -1,13 +1,12 @@
 """python -m baselines.train"""
 
-import itertools
 import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
-from baselines.cli import Command, Count, env_option, merged, parse_assignments
+from baselines.cli import Command, Count, env_option, free_path, merged, parse_assignments
 from baselines.names import ALGORITHMS
 
 
@@ -45,8 +44,7 @@ def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, res
         folder, learner = resume, run.resume(resume, changes)
     else:
         settings = resolve_settings(recipe, changes)
-        numbered = (Path("runs", f"{settings.env}-{settings.algo}-{number}") for number in itertools.count(1))
-        folder = out or next(path for path in numbered if not path.exists())
+        folder = out or free_path(f"{settings.env}-{settings.algo}")
         click.echo(f"Training {settings.algo} on {settings.env} in {folder}, {_reward_note(settings.game)}.")
         learner = run.start(settings, folder)
     _print_next_steps(folder, learner)

@@ -1,7 +1,7 @@
 """What a game tells the code that all games share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -36,6 +36,8 @@ class Game(ABC):
     reward_presets: ClassVar[Mapping[str, Terms]]
     overlay_names: ClassVar[tuple[str, ...]]
     render_fps: ClassVar[int]
+    # What the keys do in `steer`.
+    controls: ClassVar[str]
     # A smaller share of a step takes less time than handing it to a thread.
     matches_per_thread: ClassVar[int]
     # Whether one policy can play either side, so that both can learn in one VecEnv.
@@ -90,6 +92,10 @@ class Game(ABC):
     @abstractmethod
     def scripts(self, side: str) -> Mapping[str, Script]:
         """The built-in players, among them `still` and `scripted`."""
+
+    @abstractmethod
+    def steer(self, side: str, keys: Collection[str], obs: Tree) -> Tree:
+        """One row of actions, from the keys that a person holds down and one row of observations."""
 
     @abstractmethod
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":

@@ -28,15 +28,28 @@ class Rewards:
             reward = presets[one_of("reward", reward, presets)]
         if not callable(reward) and not isinstance(reward, Mapping):
             raise TypeError(f"reward must be a preset, a dict of weighted terms or a function, not {reward!r}")
-        self.weights = np.zeros((len(agents), len(events)), np.float32)
+        weights = np.zeros((len(agents), len(events)), np.float32)
         for term, weight in reward.items() if isinstance(reward, Mapping) else ():
-            self.weights[:, events.index(one_of("reward term", term, events))] = _per_agent(term, weight, agents)
-        self._terms = np.flatnonzero(self.weights.any(axis=0)).astype(np.uint64)
+            weights[:, events.index(one_of("reward term", term, events))] = _per_agent(term, weight, agents)
+        self._weights = weights
+        self.weights = weights
+
+    @property
+    def weights(self) -> np.ndarray:
+        """A copy of the (agents, events) weights. Assign to it to change the reward as training goes on."""
+        return self._weights.copy()
+
+    @weights.setter
+    def weights(self, weights: np.ndarray) -> None:
+        if np.shape(weights) != self._weights.shape or not np.isfinite(weights).all():
+            raise ValueError(f"reward weights must be finite and of shape {self._weights.shape}")
+        self._weights = np.array(weights, np.float32, order="C")
+        self._terms = np.flatnonzero(self._weights.any(axis=0)).astype(np.uint64)
 
     def __call__(self, events: np.ndarray) -> np.ndarray:
         if self._function is None:
             rewards = np.zeros(events.shape[:2], np.float32)
-            weigh(events, self.weights, self._terms, rewards)
+            weigh(events, self._weights, self._terms, rewards)
             return rewards
         rewards = numeric_array("the reward function's result", self._function(named_events(events, self._events)))
         if rewards.shape != events.shape[:2]:

@@ -4,6 +4,8 @@ import numpy as np
 
 from soccer_envs.canvas import pygame
 
+KEYS = ("up", "down", "left", "right", "a", "d", "s", "space")
+
 
 class Window:
     def __init__(self, title: str, fps: float) -> None:
@@ -26,6 +28,13 @@ class Window:
         self._clock.tick(self._fps)
         if any(event.type == pygame.WINDOWCLOSE and event.window is self._window for event in pygame.event.get()):
             self.close()
+
+    def pressed(self) -> set[str]:
+        """Which of the keys that games use are down."""
+        if self._window is None:
+            return set()
+        down = pygame.key.get_pressed()
+        return {name for name in KEYS if down[pygame.key.key_code(name)]}
 
     def close(self) -> None:
         self.closed = True

@@ -21,7 +21,7 @@ class Branches(nn.Module):
         super().__init__()
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         self.count, self.widest, self.total = len(counts), int(counts.max()), int(counts.sum())
-        self.start = np.ravel(space.start)
+        self.start, self.shape = np.ravel(space.start), space.shape
         choice = np.arange(self.widest)
         columns = (np.cumsum(counts) - counts)[:, None] + np.minimum(choice, counts[:, None] - 1)
         self.register_buffer("columns", torch.as_tensor(columns), persistent=False)
@@ -35,6 +35,9 @@ class Branches(nn.Module):
 
     def log_probs(self, logits: Tensor) -> Tensor:
         return self.split(logits).log_softmax(1)
+
+    def env_actions(self, actions: np.ndarray) -> np.ndarray:
+        return (actions + self.start).reshape(-1, *self.shape)
 
 
 def chosen(per_choice: Tensor, actions: Tensor) -> Tensor:

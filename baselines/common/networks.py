@@ -1,6 +1,7 @@
 """Building blocks of the networks."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -36,7 +37,20 @@ def head(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
     return linear
 
 
-def adam(parameters: Iterable[nn.Parameter], learning_rate: float) -> torch.optim.Adam:
+class StateValue(nn.Module):
+    """V from the last `critic_inputs` columns, which the actor never sees; with none, from the hidden layer."""
+
+    def __init__(self, hidden: int, critic_inputs: int, critic_arch: Sequence[int]) -> None:
+        super().__init__()
+        self.critic_inputs = critic_inputs
+        self.trunk = trunk(critic_inputs, layer_widths(critic_arch) if critic_inputs else ())
+        self.head = head(critic_arch[-1] if critic_inputs else hidden, 1)
+
+    def forward(self, inputs: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
+        return self.head(self.trunk(inputs[:, -self.critic_inputs :]) if self.critic_inputs else hidden)
+
+
+def adam(parameters: Iterable[Any], learning_rate: float) -> torch.optim.Adam:
     return torch.optim.Adam(parameters, learning_rate, fused=True)
 
 
@@ -46,5 +60,6 @@ def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, max_grad_norm:
         raise FloatingPointError(f"the loss is {loss.item()}")
     optimizer.zero_grad()
     loss.backward()
-    nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], max_grad_norm, foreach=True)
+    for group in optimizer.param_groups:
+        nn.utils.clip_grad_norm_(group["params"], max_grad_norm, foreach=True)
     optimizer.step()

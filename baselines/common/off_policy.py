@@ -7,10 +7,11 @@ over whole sequences. That is what a target network frozen for the period would 
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_pkl
@@ -18,6 +19,7 @@ from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
+from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked
 from baselines.common.policies import FlatPolicy
 from baselines.common.replay import SequenceReplay, Sequences
 from baselines.common.rnd import RND, RNDOptions
@@ -28,34 +30,67 @@ Targets = dict[str, Tensor]
 
 
 class SequenceAlgorithm(OffPolicyAlgorithm):
+    """
+    :param train_freq: Steps of every env between two rounds of `gradient_steps` updates.
+    :param sequence_length: Steps per replayed sequence, and so the longest return.
+    :param trace_decay: The λ of the returns. 0 gives one-step targets.
+    :param target_update_interval: Updates for which the targets stay fixed.
+    :param rnd: The `weight` and networks of a curiosity bonus.
+    """
+
     policy: FlatPolicy
     replay_buffer: SequenceReplay  # type: ignore[assignment]
     # Slot i belongs to learner i % n_learners, and each learner has its own networks.
     n_learners = 1
+    action_spaces: ClassVar[tuple[type, ...]]
 
+    @checked
     def __init__(
         self,
         policy: Any,
         env: Any,
-        *,
-        sequence_length: int,
-        target_update_interval: int,
-        rnd: RNDOptions,
-        action_spaces: tuple[type, ...],
-        **options: Any,
+        learning_rate: Scheduled = 1e-3,
+        buffer_size: PositiveInt = 200_000,
+        learning_starts: NonNegativeInt = 500,
+        batch_size: PositiveInt = 128,
+        gamma: Share = 0.99,
+        train_freq: PositiveInt = 8,
+        gradient_steps: PositiveInt = 4,
+        sequence_length: PositiveInt = 8,
+        trace_decay: Share = 0.8,
+        target_update_interval: PositiveInt = 25,
+        max_grad_norm: Positive = 40.0,
+        rnd: RNDOptions | None = None,
+        _init_setup_model: bool = True,
+        **options: Unpack[CommonOptions],
     ) -> None:
         # Stable-Baselines3 refuses "MlpPolicy" on Dict observations by name; ours takes them.
         policy = self._get_policy_from_name(policy) if isinstance(policy, str) else policy
-        super().__init__(policy, env, support_multi_env=True, sde_support=False, **options)
-        if env is not None and not isinstance(self.action_space, action_spaces):
-            kinds = " or ".join(kind.__name__ for kind in action_spaces)
+        super().__init__(
+            policy,
+            env,
+            learning_rate,
+            buffer_size,
+            learning_starts,
+            batch_size,
+            gamma=gamma,
+            train_freq=train_freq,
+            gradient_steps=gradient_steps,
+            support_multi_env=True,
+            sde_support=False,
+            **options,
+        )
+        if env is not None and not isinstance(self.action_space, self.action_spaces):
+            kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
             raise ValueError(f"{type(self).__name__} takes {kinds} actions, not {self.action_space}")
-        self.sequence_length = sequence_length
-        self.target_update_interval = target_update_interval
-        self.rnd = rnd
+        self.sequence_length, self.trace_decay = sequence_length, trace_decay
+        self.target_update_interval, self.max_grad_norm = target_update_interval, max_grad_norm
+        self.rnd = rnd or RNDOptions()
         self._minibatches: Iterator[tuple[Targets, ...]] = iter(())
         self._fresh_steps = 0
         self._obs_in_replay: Any = None
+        if _init_setup_model:
+            self._setup_model()
 
     @abstractmethod
     def _targets(self, sequences: Sequences, learner: int) -> Targets:

@@ -33,3 +33,8 @@ class CommonOptions(TypedDict, total=False):
 
 def current(value: float | Callable[[float], float], progress_remaining: float) -> float:
     return value(progress_remaining) if callable(value) else value
+
+
+def falling_exploration(progress_remaining: float) -> float:
+    """From 1 to 0.05 over the first fifth of training."""
+    return max(1 - 5 * (1 - progress_remaining), 0.05)

@@ -1,106 +1,166 @@
 """One learner's actor and critic. An action is a row of scores, one per kind, and then the parameters."""
 
+import itertools
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, pad
 
 from baselines.common.branches import ABSENT
 from baselines.common.networks import head, trunk
 
 
-class SinglePass(nn.Module):
+@dataclass
+class Design:
+    inputs: int
+    params: int
+    # Per kind, whether it may be played.
+    usable: Sequence[bool]
+    # Per parameter, the kind that reads it.
+    parameter_kinds: Sequence[int]
+    widths: Sequence[int]
+    activation: type[nn.Module]
+
+    def network(self, inputs: int, outputs: int) -> nn.Module:
+        return nn.Sequential(trunk(inputs, self.widths, self.activation), head(self.widths[-1], outputs))
+
+
+class ActorCritic(nn.Module):
+    barred: Tensor
+    actor: nn.Module
+    critic: nn.Module
+
+    def __init__(self, design: Design) -> None:
+        super().__init__()
+        self.kinds = len(design.usable)
+        self.register_buffer("barred", ABSENT * ~torch.tensor(design.usable, dtype=torch.bool), persistent=False)
+
+
+class SinglePass(ActorCritic):
     """The actor gives the whole row and the critic reads all of it. With no kinds, this is plain DDPG."""
 
-    barred: Tensor
-
-    def __init__(
-        self, inputs: int, usable: Sequence[bool], params: int, widths: Sequence[int], activation: type[nn.Module]
-    ) -> None:
-        super().__init__()
-        self.kinds = len(usable)
-        self.register_buffer("barred", ABSENT * ~torch.tensor(usable, dtype=torch.bool), persistent=False)
-        self.actor = nn.Sequential(trunk(inputs, widths, activation), head(widths[-1], self.kinds + params))
-        self.critic = nn.Sequential(trunk(inputs + self.kinds + params, widths, activation), head(widths[-1], 1))
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.actor = design.network(design.inputs, self.kinds + design.params)
+        self.critic = design.network(design.inputs + self.kinds + design.params, 1)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Scores and parameters."""
-        row = self.actor(inputs)
+        row = self.greedy(inputs)
         return row[:, : self.kinds] + self.barred, row[:, self.kinds :]
 
     def greedy(self, inputs: Tensor) -> Tensor:
         return self.actor(inputs).clamp(-1, 1)
 
-    def q_taken(self, inputs: Tensor, actions: Tensor) -> Tensor:
-        return self.critic(torch.cat([inputs, actions], 1))[:, 0]
-
     def value(self, inputs: Tensor) -> Tensor:
-        return self.q_taken(inputs, self.greedy(inputs))
+        return self.critic(torch.cat([inputs, self.greedy(inputs)], 1))[:, 0]
 
-    def objective(self, inputs: Tensor, proposal: Tensor) -> Tensor:
-        """What the actor's output is to raise."""
-        return self.q_taken(inputs, proposal)
+    def evaluate(self, inputs: Tensor, actions: Tensor, proposal: Tensor) -> tuple[Tensor, Tensor]:
+        """Q of the actions taken, and what the actor's `proposal` is to raise."""
+        return self.critic(torch.cat([inputs, actions], 1))[:, 0], self.critic(torch.cat([inputs, proposal], 1))
 
 
-class MultiPass(nn.Module):
-    """The critic values each kind with only that kind's parameters (Bester et al., 2019), and the best is played.
+class PerKind(ActorCritic):
+    """The critic values each kind with that kind's parameters only, and the best kind is played.
 
     A kind that is out of favour thus keeps a gradient for its parameters.
     """
 
-    barred: Tensor
-    usable: Tensor
-    reads: Tensor
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.actor = design.network(design.inputs, design.params)
 
-    def __init__(
-        self,
-        inputs: int,
-        usable: Sequence[bool],
-        parameter_kinds: Sequence[int],
-        widths: Sequence[int],
-        activation: type[nn.Module],
-    ) -> None:
-        super().__init__()
-        self.kinds, params = len(usable), len(parameter_kinds)
-        allowed = torch.tensor(usable)
-        self.register_buffer("barred", ABSENT * ~allowed, persistent=False)
-        self.register_buffer("usable", allowed.nonzero()[:, 0], persistent=False)
-        reads = torch.arange(self.kinds)[:, None] == torch.tensor(parameter_kinds)
-        self.register_buffer("reads", reads.float(), persistent=False)
-        self.actor = nn.Sequential(trunk(inputs, widths, activation), head(widths[-1], params))
-        # The first layer is split, so that its larger part is computed once for all passes.
-        self.critic = nn.ModuleDict(
-            {
-                "state": head(inputs, widths[0], gain=2**0.5),
-                "action": nn.Linear(self.kinds + params, widths[0], bias=False),
-                "rest": nn.Sequential(
-                    activation(), trunk(widths[0], widths[1:], activation), head(widths[-1], self.kinds)
-                ),
-            }
-        )
+    def of_state(self, inputs: Tensor) -> Tensor:
+        """The part of the critic's work that does not depend on the action."""
+        raise NotImplementedError
 
-    def _pass(self, state: Tensor, kinds: Tensor, params: Tensor) -> Tensor:
-        """`kinds` is one-hot, and broadcasts against `params` on all but the last axis."""
-        own = params * (kinds @ self.reads)
-        action = torch.cat([kinds.expand(*own.shape[:-1], -1), own], -1)
-        return (self.critic["rest"](state + self.critic["action"](action)) * kinds).sum(-1)
-
-    def objective(self, inputs: Tensor, proposal: Tensor) -> Tensor:
-        """Q of each usable kind, as (kinds, batch)."""
-        kinds = one_hot(self.usable, self.kinds).float()[:, None]
-        return self._pass(self.critic["state"](inputs), kinds, proposal[None])
+    def q_values(self, of_state: Tensor, params: Tensor) -> Tensor:
+        """(batch, kinds)."""
+        raise NotImplementedError
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         params = self.actor(inputs).clamp(-1, 1)
-        return self.objective(inputs, params).T @ one_hot(self.usable, self.kinds).float() + self.barred, params
+        return self.q_values(self.of_state(inputs), params) + self.barred, params
 
     def greedy(self, inputs: Tensor) -> Tensor:
         return torch.cat(self(inputs), 1)
 
-    def q_taken(self, inputs: Tensor, actions: Tensor) -> Tensor:
-        kinds = one_hot((actions[:, : self.kinds] + self.barred).argmax(1), self.kinds).float()
-        return self._pass(self.critic["state"](inputs), kinds, actions[:, self.kinds :])
-
     def value(self, inputs: Tensor) -> Tensor:
-        return self.objective(inputs, self.actor(inputs).clamp(-1, 1)).amax(0)
+        return self(inputs)[0].amax(1)
+
+    def evaluate(self, inputs: Tensor, actions: Tensor, proposal: Tensor) -> tuple[Tensor, Tensor]:
+        of_state, taken = self.of_state(inputs), (actions[:, : self.kinds] + self.barred).argmax(1, keepdim=True)
+        q_taken = self.q_values(of_state, actions[:, self.kinds :]).gather(1, taken)[:, 0]
+        return q_taken, self.q_values(of_state.detach(), proposal) * (self.barred == 0)
+
+
+class MultiPass(PerKind):
+    """A pass of the critic per kind, with the other kinds' parameters zeroed (Bester et al., 2019)."""
+
+    reads: Tensor
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        reads = one_hot(torch.tensor(design.parameter_kinds), self.kinds).T
+        self.register_buffer("reads", reads.float(), persistent=False)
+        first, *others = design.widths
+        # The first layer is split, so that its larger part is computed once for all passes.
+        self.from_state = head(design.inputs, first, gain=2**0.5)
+        self.from_params = nn.Linear(design.params, first, bias=False)
+        self.rest = nn.Sequential(
+            design.activation(), trunk(first, others, design.activation), head(design.widths[-1], self.kinds)
+        )
+        self.critic = nn.ModuleList([self.from_state, self.from_params, self.rest])
+
+    def of_state(self, inputs: Tensor) -> Tensor:
+        return self.from_state(inputs)
+
+    def q_values(self, of_state: Tensor, params: Tensor) -> Tensor:
+        passes = self.rest(of_state[:, None] + self.from_params(params[:, None] * self.reads))
+        return passes.diagonal(dim1=1, dim2=2)
+
+
+class Basis(PerKind):
+    """Q is linear in fixed functions of the parameters, and the critic gives their weights from the state.
+
+    Per kind these are 1; p, sin πp and cos πp of each parameter; and the products of those of two parameters.
+    The worth of an aimed action is mostly of this form, which ReLU layers take very long to find.
+    """
+
+    left: Tensor
+    right: Tensor
+    members: Tensor
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        count, one = design.params, 3 * design.params
+        # Each term is the product of two columns of [p, sin πp, cos πp, 1], and counts for some kinds.
+        terms: list[tuple[int, int, Sequence[int]]] = [(one, one, range(self.kinds))]
+        for kind in itertools.compress(range(self.kinds), design.usable):
+            own = [column for column in range(one) if design.parameter_kinds[column % count] == kind]
+            pairs = itertools.combinations([*own, one], 2)
+            terms += [(a, b, [kind]) for a, b in [(one, one), *pairs] if b == one or a % count != b % count]
+        left, right, kinds = zip(*terms, strict=True)
+        self.register_buffer("left", one_hot(torch.tensor(left), one + 1).T.float(), persistent=False)
+        self.register_buffer("right", one_hot(torch.tensor(right), one + 1).T.float(), persistent=False)
+        members = [[kind in some for kind in range(self.kinds)] for some in kinds]
+        import os
+
+        scale = torch.tensor(members).float() * float(os.environ.get("BS", 0.2))
+        scale[0] = 1
+        self.register_buffer("members", scale, persistent=False)
+        self.critic = design.network(design.inputs, len(terms))
+
+    def of_state(self, inputs: Tensor) -> Tensor:
+        return self.critic(inputs)
+
+    def q_values(self, of_state: Tensor, params: Tensor) -> Tensor:
+        angles = math.pi * params
+        columns = pad(torch.cat([params, angles.sin(), angles.cos()], 1), (0, 1), value=1.0)
+        return (of_state * (columns @ self.left) * (columns @ self.right)) @ self.members
+
+
+CRITICS: dict[str, type[SinglePass | PerKind]] = {"single": SinglePass, "multi_pass": MultiPass, "basis": Basis}

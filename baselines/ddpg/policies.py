@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from baselines.common.networks import adam
 from baselines.common.policies import FlatPolicy, from_unit_box
-from baselines.ddpg.networks import MultiPass, SinglePass
+from baselines.ddpg.networks import CRITICS, Design
 
 
 class DDPGPolicy(FlatPolicy):
@@ -23,10 +23,10 @@ class DDPGPolicy(FlatPolicy):
         self,
         learning_rate: float,
         learners: int = 1,
+        critic: str = "single",
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
     ) -> None:
-        """With `parameter_kinds`, the kind that reads each parameter, the critic is multi-pass."""
         space: Any = self.action_space
         self.box, self.kinds = space, 0
         if isinstance(space, spaces.Dict):
@@ -44,17 +44,16 @@ class DDPGPolicy(FlatPolicy):
         ):
             raise ValueError(f"parameter_kinds needs a kind below {self.kinds} for each of {params} parameters")
 
-        def learner() -> nn.Module:
-            if parameter_kinds is None:
-                return SinglePass(self.input_size, usable, params, self.net_arch, self.activation_fn)
-            return MultiPass(self.input_size, usable, parameter_kinds, self.net_arch, self.activation_fn)
-
-        self.learners: Any = nn.ModuleList(learner() for _ in range(learners))
+        design = Design(self.input_size, params, usable, parameter_kinds or (), self.net_arch, self.activation_fn)
+        self.learners: Any = nn.ModuleList(CRITICS[critic](design) for _ in range(learners))
         self.targets: Any = copy.deepcopy(self.learners).requires_grad_(False)
         self.barred = np.where(usable, 0, -np.inf)
-        # Adam skips weights without a gradient, so the learners share these and stay independent.
-        self.optimizer = adam([p for each in self.learners for p in each.critic.parameters()], learning_rate)
-        self.actor_optimizer = adam([p for each in self.learners for p in each.actor.parameters()], learning_rate)
+        # Adam skips weights without a gradient, so the learners share one and stay independent.
+        groups = [
+            {"params": [p for each in self.learners for p in getattr(each, part).parameters()]}
+            for part in ("critic", "actor")
+        ]
+        self.optimizer = adam(groups, learning_rate)
 
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
         count = len(self.learners)

@@ -30,6 +30,14 @@ def fit_loss(improved: Tensor, log_probs: Tensor) -> Tensor:
     return -(improved * log_probs).sum() / log_probs.shape[-1]
 
 
+def residual_loss(residuals: Tensor, log_probs_taken: Tensor, temperature: Tensor) -> Tensor:
+    """To first order, what the M-step would gain if the E-step had used the return in place of Q(s, a).
+
+    `residuals` (batch,) are the return less Q. They keep the policy from climbing the critic's own errors.
+    """
+    return -(residuals * log_probs_taken).mean() / temperature.detach()
+
+
 def categorical_kl(target_log_probs: Tensor, log_probs: Tensor) -> Tensor:
     """Mean KL(target ‖ policy), summed over the branches."""
     return (target_log_probs.exp() * (target_log_probs - log_probs)).sum() / log_probs.shape[-1]

@@ -1,21 +1,20 @@
 """MPO: a Retrace critic, an E-step with a learned temperature, and an M-step under a KL bound."""
 
 import math
-from typing import Any, Unpack
+from typing import Any
 
 import torch
 from gymnasium import spaces
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from baselines.common import branches
 from baselines.common.networks import descend
 from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, in_pieces
-from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
+from baselines.common.options import Positive, Scheduled, Share, checked, current
 from baselines.common.replay import Sequences
 from baselines.common.returns import traced_returns
-from baselines.common.rnd import RNDOptions
 from baselines.mpo import losses
 from baselines.mpo.policies import BranchPolicy, Duals, GaussianPolicy
 
@@ -26,38 +25,32 @@ EPSILON_PENALTY = 1e-3
 class MPO(SequenceAlgorithm):
     """Maximum a Posteriori Policy Optimisation (https://arxiv.org/abs/1806.06920), for Discrete, MultiDiscrete and Box.
 
-    :param train_freq: Steps of every env between two rounds of `gradient_steps` updates.
-    :param sequence_length: Steps per replayed sequence, and so the longest return.
-    :param trace_decay: Retrace's λ. 0 gives one-step targets.
-    :param target_update_interval: Updates for which the target policy and critic stay fixed.
+    It also takes the keywords of `SequenceAlgorithm`.
+
     :param epsilon: The E-step's bound on KL(q ‖ target policy).
     :param epsilon_policy: The M-step's bound on KL(target policy ‖ policy); for a Box, on each dimension's mean.
     :param epsilon_std: For a Box, the M-step's bound on each dimension's spread.
     :param action_samples: For a Box, the actions drawn per state.
-    :param ent_coef: The weight of an entropy bonus in the discrete M-step.
+    :param ent_coef: For discrete actions, the E-step adds `-ent_coef * log π` to Q, so the policy settles at
+        softmax(Q / ent_coef) rather than collapsing.
+    :param residual_weight: For discrete actions, how much of the critic's error on the action taken is made good in
+        the M-step. 0 is MPO as published.
     :param vf_coef: The weight of the critic's loss. It matters when the trunk is shared.
-    :param rnd: A curiosity bonus, which is off until it has a `weight`.
-    :param policy_kwargs: `net_arch`, `activation_fn`, and `share_trunk` (discrete) or `initial_std` (Box).
+    :param policy_kwargs: `net_arch`, `activation_fn`, and for a Box `initial_std`. Otherwise also `share_trunk`,
+        `advantage_scale`,
+        and `critic_inputs`: how many of the last inputs only V sees, through layers of `critic_arch`.
     """
 
     policy_aliases = {"MlpPolicy": BranchPolicy, "MultiInputPolicy": BranchPolicy}
     policy: Any
+    action_spaces = (spaces.Discrete, spaces.MultiDiscrete, spaces.Box)
 
     @checked
     def __init__(
         self,
         policy: Any,
         env: Any,
-        learning_rate: Scheduled = 1e-3,
-        buffer_size: PositiveInt = 200_000,
-        learning_starts: NonNegativeInt = 500,
-        batch_size: PositiveInt = 128,
-        gamma: Share = 0.99,
-        train_freq: PositiveInt = 8,
-        gradient_steps: PositiveInt = 4,
-        sequence_length: PositiveInt = 8,
-        trace_decay: Share = 0.9,
-        target_update_interval: PositiveInt = 25,
+        *,
         epsilon: Positive = 0.1,
         epsilon_policy: Scheduled = 0.01,
         epsilon_std: Positive = 1e-4,
@@ -65,37 +58,16 @@ class MPO(SequenceAlgorithm):
         initial_alpha: Positive = 1.0,
         dual_learning_rate: Positive = 1e-2,
         action_samples: PositiveInt = 16,
-        ent_coef: Scheduled = 0.01,
+        ent_coef: Scheduled = 0.0,
+        residual_weight: Share = 0.0,
         vf_coef: Positive = 1.0,
-        rnd: RNDOptions = RNDOptions(),  # noqa: B008
-        max_grad_norm: Positive = 40.0,
-        _init_setup_model: bool = True,
-        **options: Unpack[CommonOptions],
+        **options: Any,
     ) -> None:
-        super().__init__(
-            policy,
-            env,
-            learning_rate=learning_rate,
-            buffer_size=buffer_size,
-            learning_starts=learning_starts,
-            batch_size=batch_size,
-            gamma=gamma,
-            train_freq=train_freq,
-            gradient_steps=gradient_steps,
-            sequence_length=sequence_length,
-            target_update_interval=target_update_interval,
-            rnd=rnd,
-            action_spaces=(spaces.Discrete, spaces.MultiDiscrete, spaces.Box),
-            **options,
-        )
-        self.trace_decay = trace_decay
         self.epsilon, self.epsilon_policy, self.epsilon_std = epsilon, epsilon_policy, epsilon_std
         self.initial_temperature, self.initial_alpha = initial_temperature, initial_alpha
-        self.dual_learning_rate = dual_learning_rate
-        self.action_samples = action_samples
-        self.ent_coef, self.vf_coef, self.max_grad_norm = ent_coef, vf_coef, max_grad_norm
-        if _init_setup_model:
-            self._setup_model()
+        self.dual_learning_rate, self.action_samples = dual_learning_rate, action_samples
+        self.ent_coef, self.residual_weight, self.vf_coef = ent_coef, residual_weight, vf_coef
+        super().__init__(policy, env, **options)
 
     @property
     def _continuous(self) -> bool:
@@ -127,6 +99,7 @@ class MPO(SequenceAlgorithm):
             sequences.at_steps(q_taken),
             traces,
         )
+        targets["residuals"] = weights.flatten() * (returns.flatten() - q_taken)
         return {"inputs": inputs, "actions": sequences.actions, "returns": returns.flatten(), **targets}
 
     def _evaluate_branches(self, inputs: Tensor, actions: Tensor) -> tuple[Targets, Tensor, Tensor, Tensor]:
@@ -175,11 +148,17 @@ class MPO(SequenceAlgorithm):
         logits, values, raw = self.policy(batch["inputs"])
         log_probs, target_log_probs = self.policy.branches.log_probs(logits), batch["log_probs_by_choice"]
         q_taken = values + branches.chosen(self._centred(raw, target_log_probs), batch["actions"]).sum(0)
-        improved, temperature_loss, of_e_step = self._improve(target_log_probs, batch["advantages_by_choice"])
+        # An entropy bonus in the reward's units. A floor on the logarithm keeps the bonus of an absent choice finite.
+        bonus = -current(self.ent_coef, self._current_progress_remaining) * target_log_probs.clamp(min=-20)
+        improved, temperature_loss, of_e_step = self._improve(target_log_probs, batch["advantages_by_choice"] + bonus)
         bound_loss, of_m_step = self._bounded(losses.categorical_kl(target_log_probs, log_probs))
-        entropy = branches.entropy(log_probs).mean()
-        bonus = current(self.ent_coef, self._current_progress_remaining) * entropy
-        loss = losses.fit_loss(improved, log_probs) + bound_loss + temperature_loss - bonus
+        entropy = branches.entropy(target_log_probs).mean()
+        loss = losses.fit_loss(improved, log_probs) + bound_loss + temperature_loss
+        if self.residual_weight:
+            taken = branches.chosen(log_probs, batch["actions"]).sum(0)
+            loss = loss + self.residual_weight * losses.residual_loss(
+                batch["residuals"], taken, of_e_step["temperature"]
+            )
         return q_taken, loss, {"entropy": entropy, **of_e_step, **of_m_step}
 
     def _gaussian_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:

@@ -1,6 +1,7 @@
 """MPO's networks, for branches of discrete choices and for Boxes."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from baselines.common import branches
-from baselines.common.networks import adam, head, trunk
+from baselines.common.networks import StateValue, adam, head, trunk
 from baselines.common.policies import FlatPolicy, from_unit_box
 from baselines.mpo.losses import gaussian_log_probs
 
@@ -22,28 +23,43 @@ class BranchPolicy(FlatPolicy):
 
     stochastic = True
 
-    def _build(self, learning_rate: float, share_trunk: bool = False) -> None:
+    def _build(
+        self,
+        learning_rate: float,
+        share_trunk: bool = False,
+        advantage_scale: float = 1.0,
+        critic_inputs: int = 0,
+        critic_arch: Sequence[int] = (128, 64),
+    ) -> None:
+        # Where advantages are tiny, an unscaled head would give little but the jitter of Adam's steps.
+        self.advantage_scale = advantage_scale
         self.branches = branches.Branches(self.action_space)  # type: ignore[arg-type]
         self.action_size = self.branches.count
-        self.trunk = trunk(self.input_size, self.net_arch, self.activation_fn)
-        self.critic_trunk = None if share_trunk else trunk(self.input_size, self.net_arch, self.activation_fn)
+        self.seen = self.input_size - critic_inputs
+        self.trunk = trunk(self.seen, self.net_arch, self.activation_fn)
+        self.critic_trunk = None if share_trunk else trunk(self.seen, self.net_arch, self.activation_fn)
         self.logits = head(self.net_arch[-1], self.branches.total)
-        self.critic = head(self.net_arch[-1], 1 + self.branches.total)
+        self.advantages = head(self.net_arch[-1], self.branches.total)
+        self.value = StateValue(self.net_arch[-1], critic_inputs, critic_arch)
         self.optimizer = adam(self.parameters(), learning_rate)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits, V, and advantages that are yet to be centred."""
-        hidden = self.trunk(inputs)
-        critic = self.critic(hidden if self.critic_trunk is None else self.critic_trunk(inputs))
-        return self.logits(hidden), critic[:, 0], critic[:, 1:]
+        hidden = self.trunk(inputs[:, : self.seen])
+        of_critic = hidden if self.critic_trunk is None else self.critic_trunk(inputs[:, : self.seen])
+        return (
+            self.logits(hidden),
+            self.value(inputs, of_critic)[:, 0],
+            self.advantage_scale * self.advantages(of_critic),
+        )
 
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
-        log_probs = self.branches.log_probs(self.logits(self.trunk(self.inputs(rows))))
+        log_probs = self.branches.log_probs(self.logits(self.trunk(rows[:, : self.seen])))
         actions = branches.best(log_probs) if deterministic else branches.sample(log_probs)
         return actions, branches.chosen(log_probs, actions).sum(0)
 
     def env_actions(self, actions: np.ndarray) -> np.ndarray:
-        return (actions + self.branches.start).reshape(-1, *self.action_space.shape or ())
+        return self.branches.env_actions(actions)
 
     def actors(self) -> list[nn.Module]:
         return [nn.Sequential(self.trunk, self.logits)]

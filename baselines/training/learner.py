@@ -14,13 +14,13 @@ from pydantic import BaseModel, ConfigDict
 from torch import nn
 
 from baselines.common.options import Positive, Weight
+from baselines.encoding.vec_encode import VecEncode
 from baselines.league.league import League
-from baselines.names import ALGORITHMS, ENCODERS, ENVS
-from baselines.training.encoding import VecEncode
+from baselines.names import ALGORITHMS, ENVS
 from baselines.training.export import to_onnx
 from baselines.training.folder import CHECKPOINT, RUN_FORMAT, write_atomically
 from baselines.training.recipes import Settings
-from soccer_envs import make_batch
+from soccer_envs import make_batch, make_game
 
 _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 
@@ -55,12 +55,16 @@ class Learner:
         torch.set_flush_denormal(True)
         # Torch's threads keep the other cores busy between steps, so the simulator gains nothing from them.
         batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **settings.game)
+        self._shaped_weights = batch.game.rewards.weights
+        self._sparse_weights = make_game(batch.game.id, **{**settings.game, "reward": "sparse"}).rewards.weights
         self.league = League(batch, settings.opponents, settings.side, settings.seed)
-        encoder = ENCODERS.get(settings.encoder or "none")
-        self._encoder = pkgutil.resolve_name(encoder)() if encoder else None
-        env = VecEncode(self.league, self._encoder) if self._encoder else self.league
+        encoded = VecEncode(self.league, settings.critic_state) if settings.encode_rays else None
+        self._encoder = encoded and encoded.encoder
+        env = encoded or self.league
 
         options = {key: self._scheduled(value) for key, value in settings.model.items()}
+        if encoded and encoded.critic_inputs:
+            options["policy_kwargs"] = {**options.get("policy_kwargs", {}), "critic_inputs": encoded.critic_inputs}
         algorithm = pkgutil.resolve_name(ALGORITHMS[settings.algo])
         self.model = algorithm("MlpPolicy", env, seed=settings.seed, device=_device(settings.device), **options)
         self.league.follow(self.actors()[0], self.model.policy.stochastic)
@@ -78,6 +82,11 @@ class Learner:
             return self.model.policy.actors()
         encoder = copy.deepcopy(self._encoder).to(self.model.device)
         return [encoder.in_front_of(actor) for actor in self.model.policy.actors()]
+
+    def fade_shaping(self) -> None:
+        if self.settings.fade_shaping:
+            faded = min(self.share_spent / self.settings.fade_shaping, 1.0)
+            self.league.batch.game.rewards.weights = (1 - faded) * self._shaped_weights + faded * self._sparse_weights
 
     def require_finite(self) -> None:
         if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):

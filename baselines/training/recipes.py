@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 from baselines.cli import merged
 from baselines.common.options import Positive
 from baselines.league.league import Opponents
-from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENCODERS, ENVS
+from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8
@@ -44,7 +44,11 @@ class Settings(BaseModel):
     budget: Budget
     num_envs: PositiveInt
     side: str | None = None
-    encoder: str | None = None
+    # SoccerTwos only: encode the rays, and show the critic the true state.
+    encode_rays: bool = False
+    critic_state: bool = False
+    # The share of the budget over which the reward fades into the sparse one, whose optimum is the true one.
+    fade_shaping: Positive | None = None
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
     device: str = "cpu"
     log_seconds: Positive = 5
@@ -57,10 +61,14 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        for key, choices in (("env", ENVS), ("algo", ALGORITHMS), ("encoder", [*ENCODERS, "none"])):
+        for key, choices in (("env", ENVS), ("algo", ALGORITHMS)):
             name = getattr(self, key)
-            if name is not None and name not in choices:
+            if name not in choices:
                 raise ValueError(f"unknown {key} {name!r}: choose from {', '.join(choices)}")
+        if self.encode_rays and self.env != "soccer_twos":
+            raise ValueError("encode_rays is for soccer_twos only")
+        if self.critic_state and not self.encode_rays:
+            raise ValueError("critic_state needs encode_rays")
         return self
 
 

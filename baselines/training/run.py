@@ -1,6 +1,7 @@
 """Training until the budget is spent, with progress and checkpoints on the way."""
 
 import contextlib
+import gc
 import signal
 import threading
 import time
@@ -33,6 +34,7 @@ class _Supervisor(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         self.learner.require_finite()
+        self.learner.fade_shaping()
 
     def _on_step(self) -> bool:
         learner, settings = self.learner, self.learner.settings
@@ -122,6 +124,8 @@ def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = Fa
 def _train(learner: Learner, folder: Path, quiet: bool) -> Learner:
     if learner.share_spent < 1:
         learner.model.set_logger(Logger(folder=None, output_formats=[]))
+        # A VecEnv's thousands of info dicts set off the collector, which would walk all of torch each time.
+        gc.freeze()
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         with (
             contextlib.closing(ProgressLog(folder, learner.league.steps)) as log,

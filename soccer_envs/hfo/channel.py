@@ -40,7 +40,7 @@ class Channel(Engine):
         for team in teams:
             for listener in team:
                 self._speakers[listener, : len(team) - 1] = [speaker for speaker in team if speaker != listener]
-        self._streams = np.zeros(num_envs, [("rng", "u8")])
+        self._streams = np.zeros(num_envs, [("rng", "u8"), ("over", "?")])
         self._said = np.zeros((num_envs, agents, actions.message_size), np.float32)
         self._heard = np.zeros((num_envs, agents, most), np.float32)
 
@@ -58,6 +58,7 @@ class Channel(Engine):
             _hear_one_in_range(self._streams, self._backend.positions(obs["features"]), self._speakers, self._heard)
         else:
             self._heard[...] = self._speakers != _NOBODY
+        self._streams["over"] = outcome != 0
         self._deliver(obs)
 
     def restart(self, matches: np.ndarray, obs: Tree) -> None:
@@ -76,6 +77,7 @@ class Channel(Engine):
         self._backend.set_state({name: value for name, value in fields.items() if name not in own}, obs["features"])
         for name, values in own.items():
             columns[name][...] = values
+        self._streams["over"] = self._backend.get_state()["outcome"] != 0
         self._deliver(obs)
 
     def close(self) -> None:
@@ -85,6 +87,7 @@ class Channel(Engine):
         return {"said": self._said, "heard": self._heard, "channel_rng": self._streams["rng"]}
 
     def _silence(self, matches: Any, obs: Tree) -> None:
+        self._streams["over"][matches] = False
         self._said[matches] = self._heard[matches] = obs["messages"][matches] = obs["heard"][matches] = 0
 
     def _deliver(self, obs: Tree) -> None:
@@ -95,7 +98,8 @@ class Channel(Engine):
 @kernel
 def _hear_one_in_range(streams: Any, pos: Any, speakers: Any, heard: Any) -> None:
     for match in range(len(heard)):
-        for listener in range(len(speakers)):
+        # A match that waits for its restart draws no random numbers.
+        for listener in range(0 if streams[match].over else len(speakers)):
             in_range, picked = 0, _NOBODY
             for row, speaker in enumerate(speakers[listener]):
                 heard[match, listener, row] = 0

@@ -1,6 +1,6 @@
 """Half Field Offense: its options, spaces and built-in players."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from soccer_envs.hfo.actions import ActionFormat, Menu
 from soccer_envs.hfo.channel import MAX_MESSAGE_SIZE, Channel, listening_space
 from soccer_envs.hfo.features import feature_names, feature_space
 from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
-from soccer_envs.hfo.scripts import Scripted, Still
+from soccer_envs.hfo.scripts import Scripted, Steered, Still
 from soccer_envs.hfo.simulator import Simulator
 from soccer_envs.rewards import Reward
 from soccer_envs.trees import Tree
@@ -36,6 +36,7 @@ class HalfFieldOffense(Game):
     reward_presets = events.REWARD_PRESETS
     overlay_names = ("stamina", "messages")
     render_fps = 10
+    controls = "Up and down run. Left and right turn. Space shoots at the goal, and S taps the ball ahead."
     matches_per_thread = 1024
     symmetric = False
     sb3_options = {"flat_actions": True}
@@ -152,6 +153,10 @@ class HalfFieldOffense(Game):
     def scripts(self, side: str) -> Mapping[str, Script]:
         setting = self.menu(side), self.features, SIDES[side]
         return {"still": Still(*setting), "scripted": Scripted(*setting)}
+
+    def steer(self, side: str, keys: Collection[str], obs: Tree) -> Tree:
+        script = Steered(self.menu(side), self.features, SIDES[side], keys)
+        return self.compose_actions(side, *script(obs["features"] if self.messages else obs, None))
 
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.hfo import rendering  # Here, because it loads pygame.

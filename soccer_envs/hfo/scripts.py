@@ -1,6 +1,6 @@
 """Built-in players for the agents' seats. They play from the features, with whichever actions are listed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,3 +73,16 @@ class Scripted(_Script):
             yield sight.ball_distance < _CATCHING_RANGE, "catch", ()
         yield np.abs(sight.ball_bearing) > 10, "turn", (sight.ball_bearing,)
         yield True, "dash", (100, sight.ball_bearing)
+
+
+@dataclass
+class Steered(Still):
+    keys: Collection[str]
+
+    def wishes(self, sight: Sight) -> Iterator[Wish]:
+        keys = self.keys
+        yield sight.kickable & ("space" in keys), "kick", (100, sight.goal_bearing)
+        yield sight.kickable & ("s" in keys), "kick", (30, 0)
+        yield ("left" in keys) != ("right" in keys), "turn", (-20 if "left" in keys else 20,)
+        yield ("up" in keys) != ("down" in keys), "dash", (100 if "up" in keys else -100, 0)
+        yield from super().wishes(sight)

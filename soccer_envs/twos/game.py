@@ -1,6 +1,6 @@
 """SoccerTwos: its options, spaces and built-in players."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +30,7 @@ class SoccerTwos(Game):
     reward_presets = events.REWARD_PRESETS
     overlay_names = ("rays",)
     render_fps = 10
+    controls = "Up and down run, and running forward kicks. Left and right turn. A and D step sideways."
     matches_per_thread = 128
     symmetric = True
 
@@ -63,6 +64,10 @@ class SoccerTwos(Game):
 
     def scripts(self, side: str) -> Mapping[str, Script]:
         return {"still": scripts.still, "scripted": scripts.scripted}
+
+    def steer(self, side: str, keys: Collection[str], obs: np.ndarray) -> np.ndarray:
+        branches = (("up", "down"), ("d", "a"), ("left", "right"))
+        return np.array([[1 if first in keys else 2 if second in keys else 0 for first, second in branches]])
 
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.twos import rendering  # Here, because it loads pygame.

@@ -18,10 +18,6 @@ _MIRROR_RAYS = np.abs(np.exp(1j * RAY_BEARINGS)[:, None] - np.exp(-1j * RAY_BEAR
 _MIRROR_CHOICES = np.array([[0, 1, 2], [0, 2, 1], [0, 2, 1]])
 # What decides the mirroring: the ball first, newest frame first. Other things only break ties.
 _PRIORITY = np.outer([0.01, 0.1, 1], [1000, 0.3, 1, 0.01, 0.001, 0.003]).reshape(1, -1)
-import os
-
-if os.environ.get("ENC") == "goal":
-    _PRIORITY = np.outer([0.01, 0.1, 1], [1, 300, 1000, 0.01, 0.001, 0.003]).reshape(1, -1)
 
 
 class RayEncoder(nn.Module):

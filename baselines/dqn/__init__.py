@@ -1,0 +1,1 @@
+"""DQN with a head per action branch."""

@@ -1,0 +1,1 @@
+"""What the networks of the SoccerTwos recipes are fed."""

@@ -1,0 +1,15 @@
+"""MA-POCA's losses, as pure functions."""
+
+import torch
+from torch import Tensor
+
+
+def branch_clipped_loss(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """PPO's loss with the ratio of each branch clipped on its own. `advantages` broadcasts over the branches."""
+    ratio = (log_probs - old_log_probs).exp()
+    return -torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
+
+
+def clipped_value_loss(values: Tensor, old_values: Tensor, returns: Tensor, clip: float) -> Tensor:
+    clipped = old_values + (values - old_values).clamp(-clip, clip)
+    return torch.maximum((returns - values).square(), (returns - clipped).square()).mean()

@@ -1,0 +1,47 @@
+"""python -m baselines.tournament"""
+
+from pathlib import Path
+
+import click
+
+from baselines.cli import Command, Count, env_option, free_path, game_options, parse_assignments, seed_option, write_csv
+from baselines.judging.figures import ratings_figure
+from baselines.judging.round_robin import cross_table, ratings, round_robin
+from baselines.names import ENVS
+from soccer_envs import make_game
+
+
+@click.command(cls=Command)
+@click.argument("entrants", nargs=-1, required=True)
+@env_option
+@click.option("--matches", type=Count(), default=400, help="Per pair, half on each side.")
+@click.option("--out", type=click.Path(path_type=Path), help="A new folder.  [default: runs/tournament-N]")
+@seed_option
+@game_options
+def main(
+    entrants: tuple[str, ...], env: str | None, matches: int, out: Path | None, seed: int, assignments: tuple[str, ...]
+) -> None:
+    """Play a round robin of names, ONNX files and runs' folders, and fit Elo ratings with `scripted` at 1200."""
+    folder = out or free_path("tournament")
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise FileExistsError(f"{folder} exists already: choose another --out")
+    game = make_game(ENVS[env or "soccer_twos"], **parse_assignments(assignments))
+    results = round_robin(game, entrants, matches, seed)
+
+    table = ratings(results)
+    cross = 100 * cross_table(results, list(table.index))
+    ranks = range(1, len(table) + 1)
+    cross.index, cross.columns = [f"{rank:2} {label}" for rank, label in zip(ranks, table.index, strict=True)], ranks
+    click.echo(f"Matches won by each row, in %, of {matches:,} per pair:")
+    click.echo(cross.to_string(float_format="{:.0f}".format, na_rep="-"))
+    click.echo(f"\n{table.to_string(float_format='{:.0f}'.format, index_names=False)}")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(table.reset_index(), folder / "ratings.csv")
+    write_csv(results, folder / "results.csv")
+    ratings_figure(table).savefig(folder / "ratings.png", dpi=130)
+    click.echo(f"\nWrote ratings.csv, results.csv and ratings.png to {folder}")
+
+
+if __name__ == "__main__":
+    main()

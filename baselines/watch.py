@@ -1,0 +1,110 @@
+"""python -m baselines.watch"""
+
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import imageio.v2 as imageio
+import numpy as np
+
+from baselines.cli import (
+    Command,
+    Count,
+    env_option,
+    free_path,
+    game_options,
+    parse_assignments,
+    refuse_existing,
+    seed_option,
+)
+from baselines.judging.entrants import game_for, team_of
+from baselines.judging.matches import seated
+from soccer_envs import Batch, Seats
+from soccer_envs.window import Window
+
+# A GIF is put together in memory.
+MAX_GIF_FRAMES = 1000
+_PAUSE_FRAMES = 5
+
+
+def pictures(
+    seats: Seats, seed: int, matches: int | None, steer: Callable[[Any], Any] | None = None
+) -> Iterator[np.ndarray]:
+    """Every step of these matches, lingering on the end of each. `steer` plays the free seat."""
+    for match in itertools.islice(itertools.count(), matches):
+        obs, _ = seats.reset(None if match else seed)
+        yield seats.batch.picture()
+        while not seats.outcome[0]:
+            obs = seats.step(steer and steer(obs))[0]
+            yield from [seats.batch.picture()] * (_PAUSE_FRAMES if seats.outcome[0] else 1)
+
+
+def write_video(frames: Iterator[np.ndarray], path: Path, fps: int) -> None:
+    is_gif = path.suffix.lower() == ".gif"
+    if not is_gif and path.suffix.lower() != ".mp4":
+        raise ValueError(f"--video must end with .mp4 or .gif, not {path.name!r}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options: dict[str, Any] = (
+        {"duration": 1000 / fps, "loop": 0} if is_gif else {"fps": fps, "output_params": ["-preset", "veryfast"]}
+    )
+    with imageio.get_writer(path.absolute(), **options) as writer:
+        for frame in itertools.islice(frames, MAX_GIF_FRAMES if is_gif else None):
+            writer.append_data(frame)  # type: ignore[attr-defined]
+    cut = f", cut at {MAX_GIF_FRAMES:,} frames: use .mp4 for more" if next(frames, None) is not None else ""
+    click.echo(f"Wrote {path}{cut}")
+
+
+def _has_display() -> bool:
+    return sys.platform in ("win32", "darwin") or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+@click.command(cls=Command)
+@click.argument("policies", nargs=-1)
+@env_option
+@click.option("--opponent", default="scripted", help="Plays the other side's agents.")
+@click.option("--video", type=click.Path(path_type=Path), help="Write a new .mp4 or .gif, and open no window.")
+@click.option("--matches", "--episodes", type=Count(), help="[default: 5 in a video; in a window, until it is closed]")
+@click.option("--overlay", "overlays", multiple=True, help="rays (SoccerTwos); stamina or messages (HFO).")
+@click.option("--play", is_flag=True, help="Control the first player with the keyboard.")
+@seed_option
+@game_options
+def main(
+    policies: tuple[str, ...],
+    env: str | None,
+    opponent: str,
+    video: Path | None,
+    matches: int | None,
+    overlays: tuple[str, ...],
+    play: bool,
+    seed: int,
+    assignments: tuple[str, ...],
+) -> None:
+    """Show POLICIES (by default, champion) in a window or, with no display, in a video."""
+    policies = policies or ("champion",)
+    if play and (video or not _has_display()):
+        raise ValueError("--play needs a window, so a display and no --video")
+    game, side = game_for(policies, env, {**parse_assignments(assignments), "overlays": overlays})
+    free = np.array([[play and agent == game.teams[side][0] for agent in game.agents]])
+    with Batch(game, 1, autoreset="next_step") as batch:
+        seats = seated(batch, {**dict.fromkeys(game.sides, team_of(opponent)), side: team_of(*policies)}, False, free)
+        if video or not _has_display():
+            path = refuse_existing(video or free_path("match", ".mp4"))
+            write_video(pictures(seats, seed, matches or 5), path, game.render_fps)
+            return
+        window = Window(game.id, game.render_fps)
+        if play:
+            click.echo(f"You are {game.teams[side][0]}. {game.controls}")
+        steer = (lambda obs: game.steer(side, window.pressed(), obs)) if play else None
+        for picture in pictures(seats, seed, matches, steer):
+            window.show(picture)
+            if window.closed:
+                break
+        window.close()
+
+
+if __name__ == "__main__":
+    main()

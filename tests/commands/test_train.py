@@ -1,0 +1,187 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from baselines import train
+from baselines.training import folder as run_folder
+from baselines.training.learner import Learner
+from baselines.training.recipes import Settings, recipe_names, resolve_settings
+from soccer_envs import load_policy, make_batch
+from tests.commands.conftest import TINY, TINY_REPLAY, run
+from tests.contract.cases import HFO, TWOS, action_script
+
+ROOT = Path(__file__).parents[2]
+
+
+def checkpoint(folder):
+    return torch.load(folder / "checkpoint.pt", weights_only=True)
+
+
+def learner_of(folder):
+    learner = Learner(Settings(**run_folder.read_settings(folder)))
+    learner.load(folder)
+    return learner
+
+
+def test_a_run_leaves_its_files_and_says_what_to_do_with_them(twos_run):
+    folder, output = twos_run
+    record = json.loads((folder / "settings.json").read_text())
+    assert record["settings"]["budget"] == {"steps": 4000, "episodes": None, "minutes": None}
+    assert record["versions"]["torch"] == torch.__version__
+    progress = pd.read_csv(folder / "progress.csv")
+    assert {"selfplay/elo", "train/kl_q_ratio"} <= set(progress) and progress["steps"].iloc[-1] >= 4000
+    assert any((folder / "tensorboard").iterdir())
+    assert "shaped" in output and f"baselines.evaluate '{folder}'" in output
+    assert str(ROOT).encode() not in (folder / "policy.onnx").read_bytes()
+
+
+def test_the_exported_policy_plays_as_the_model_does(twos_run):
+    learner = learner_of(twos_run[0])
+    env, policy = learner.model.env, load_policy(twos_run[0] / "policy.onnx", TWOS, deterministic=True)
+    encoded = env.reset()
+    for _ in range(10):
+        raw = learner.league.seats.set_state({})
+        actions = learner.model.predict(encoded, deterministic=True)[0]
+        np.testing.assert_array_equal(policy(raw), env.encoder.real_actions(actions, env._mirrored))
+        encoded = env.step(actions)[0]
+
+
+def test_independent_learners_export_a_policy_each_that_needs_no_message(hfo_run):
+    learner, batch = learner_of(hfo_run), make_batch(HFO, 6)
+    batch.reset(seed=0)
+    obs = batch.step(action_script(batch, 1)[0])[0]
+    rows = obs.reshape(12, -1)
+    expected = learner.model.predict({"features": rows, "messages": 0 * rows[:, None], "heard": np.zeros((12, 1))})[0]
+    for column, agent in enumerate(batch.agents):
+        actions = load_policy(hfo_run / f"policy_{agent}.onnx", HFO)(obs[:, column])
+        assert actions["kind"].tolist() == [each["kind"] for each in expected[column::2]]
+        np.testing.assert_allclose(actions["params"], [each["params"] for each in expected[column::2]], atol=1e-5)
+    with pytest.raises(ValueError, match="teammates=1"):
+        load_policy(hfo_run / "policy_offense_0.onnx", HFO, offense_agents=3)
+
+
+def test_a_checkpoint_restores_everything(twos_run, tmp_path):
+    learner_of(twos_run[0]).save(tmp_path)
+    before = checkpoint(twos_run[0])
+    assert len(before["league"]["pool"]["snapshots"]) == 5 and before["model"]["duals.optimizer"]["state"]
+    for part in ("seconds", "counters", "league"):
+        torch.testing.assert_close(checkpoint(tmp_path)[part], before[part], rtol=0, atol=0)
+    for name, state in before["model"].items():
+        torch.testing.assert_close(
+            checkpoint(tmp_path)["model"][name].get("state", checkpoint(tmp_path)["model"][name]),
+            state.get("state", state),
+            rtol=0,
+            atol=0,
+        )
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs signals")
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_resumes_and_no_other_run_can_share_its_folder(tmp_path, how):
+    folder = tmp_path / "run"
+    often = ["--set", "checkpoint_seconds=0.01", "--set", "log_seconds=0.05"]
+    command = [sys.executable, "-m", "baselines.train", *TINY, *TINY_REPLAY, *often, "--out", folder]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            while process.poll() is None and not (
+                (folder / "progress.csv").exists() and checkpoint(folder)["counters"]["_n_updates"]
+            ):
+                time.sleep(0.1)
+            assert "another run" in run(train, "--resume", folder, fails=True)
+            process.send_signal(getattr(signal, how))
+            assert ("--resume" in process.communicate(timeout=120)[0]) == (how == "SIGINT")
+        finally:
+            process.kill()
+    stopped = checkpoint(folder)
+    run(train, "--resume", folder, "--steps", stopped["league"]["steps"] + 1000)
+    resumed = checkpoint(folder)
+    assert 1000 <= resumed["league"]["steps"] - stopped["league"]["steps"] < 1040
+    assert resumed["seconds"] > stopped["seconds"]
+    assert resumed["counters"]["_n_updates"] > stopped["counters"]["_n_updates"]
+    assert (pd.read_csv(folder / "progress.csv")["steps"].diff().dropna() > 0).all()
+
+
+def test_a_folder_is_never_overwritten(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "exists already" in run(train, "--out", tmp_path, fails=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_divergence_keeps_the_last_good_checkpoint(twos_run, tmp_path):
+    folder = Path(shutil.copytree(twos_run[0], tmp_path / "run"))
+    before = (folder / "checkpoint.pt").read_bytes()
+    output = run(train, "--resume", folder, "--steps", 10**6, "--set", "model.learning_rate=1e30", fails=True)
+    assert "diverged" in output and (folder / "checkpoint.pt").read_bytes() == before
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    learner = learner_of(twos_run[0])
+    learner.save(tmp_path)
+    before = (tmp_path / "checkpoint.pt").read_bytes()
+    learner.seconds += 1
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space left"):
+        learner.save(tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--set", "model.lerning_rate=1e-3"], "unknown setting 'lerning_rate'"),
+        (["--set", "num_env=4"], "unknown setting 'num_env'"),
+        (["--set", "game.kik=centres"], "kik"),
+        (["--set", "model.gamma=high"], "gamma"),
+        (["--set", "model.buffer_size=1e12"], "GiB"),
+        (["--set", "opponents.fixed.nobody=1"], "nobody"),
+        (["--env", "hfo", "--algo", "poca"], "no recipe for poca on hfo"),
+        (["--recipe", "nowhere.toml"], "nowhere.toml"),
+        (["--minutes", "0"], "minutes"),
+        (["--device", "cuda:99"], "not available"),
+        (["--resume", "nowhere"], "not the folder of a run"),
+    ],
+)
+def test_bad_settings_get_one_line_and_leave_no_folder(tmp_path, arguments, words):
+    assert words in run(train, *arguments, fails=True).splitlines()[-1]
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_recipe_saved_on_windows_reads_as_meant(tmp_path):
+    text = '# Réglages\nalgo = "ppo"\n[budget]\nsteps = 5_000_000\nepisodes = 1e4\n[model]\nlearning_rate = 1e-3\n'
+    (tmp_path / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    settings = resolve_settings("mine.toml", {})
+    assert settings.budget.model_dump() == {"steps": 5_000_000, "episodes": 10_000, "minutes": None}
+    assert settings.model == {**resolve_settings("soccer_twos-ppo", {}).model, "learning_rate": 0.001}
+
+
+@pytest.mark.parametrize("name", recipe_names())
+def test_every_recipe_trains(name):
+    changes = {"num_envs": 4, "threads": 1, "model": {"policy_kwargs": {"net_arch": [16]}}}
+    if "learning_starts" in resolve_settings(name, {}).model:
+        changes["model"] |= {"learning_starts": 0, "batch_size": 16, "buffer_size": 5000}
+    model = Learner(resolve_settings(name, changes)).model
+    before = model.policy.parameters_to_vector()
+    after = model.learn(600).policy.parameters_to_vector()
+    assert np.isfinite(after).all() and (after != before).mean() > 0.1
+
+
+def test_the_three_ddpg_recipes_differ_only_in_the_bonus():
+    plain, curious, talking = (
+        resolve_settings(f"hfo-{name}", {}).model_dump() for name in ("ddpg", "rnd-ddpg", "rnd-comm")
+    )
+    assert talking["game"].pop("messages") == "observation" and talking == {**curious, "algo": "rnd-comm"}
+    assert curious["model"].pop("rnd")["weight"] > plain["model"].pop("rnd")["weight"] == 0
+    assert curious == {**plain, "algo": "rnd-ddpg"}
