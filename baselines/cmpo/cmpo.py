@@ -5,15 +5,22 @@ from typing import Any
 from torch import Tensor
 
 from baselines.common import branches
-from baselines.common.off_policy import Statistics
+from baselines.common.off_policy import Statistics, Targets
 from baselines.common.options import Positive, checked
 from baselines.mpo.mpo import MPO
 
 
-def clipped_e_step(log_prior: Tensor, q_values: Tensor, clip: float) -> tuple[Tensor, Tensor, Tensor]:
-    """q ∝ prior * exp(clip(advantage / spread)) in each branch, KL(q ‖ prior), and the spread."""
+def clipped_e_step(
+    log_prior: Tensor, q_values: Tensor, residuals: Tensor, clip: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """q ∝ prior * exp(clip(advantage / spread)) in each branch, KL(q ‖ prior), and the spread.
+
+    As in Muesli, the spread is that of the returns about V: of the advantages and the `residuals` together.
+    """
     advantages = q_values - branches.expected(log_prior, q_values)
-    spread = (branches.expected(log_prior, advantages.square()).sum(0).mean() + 1e-12).sqrt()
+    spread = (
+        branches.expected(log_prior, advantages.square()).sum(0).mean() + residuals.square().mean() + 1e-12
+    ).sqrt()
     log_improved = (log_prior + (advantages / spread).clamp(-clip, clip)).log_softmax(1)
     return log_improved.exp(), branches.expected(log_improved, log_improved - log_prior).sum(0).mean(), spread
 
@@ -26,6 +33,6 @@ class CMPO(MPO):
         self.advantage_clip = advantage_clip
         super().__init__(policy, env, **options)
 
-    def _improve(self, log_prior: Tensor, q_values: Tensor) -> tuple[Tensor, Tensor, Statistics]:
-        improved, kl, spread = clipped_e_step(log_prior, q_values, self.advantage_clip)
+    def _improve(self, log_prior: Tensor, q_values: Tensor, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
+        improved, kl, spread = clipped_e_step(log_prior, q_values, batch["residuals"], self.advantage_clip)
         return improved, kl.new_zeros(()), {"kl_q": kl, "temperature": spread}

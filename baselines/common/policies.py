@@ -28,7 +28,7 @@ class FlatPolicy(BasePolicy):
         observation_space: spaces.Space,
         action_space: spaces.Space,
         lr_schedule: Schedule,
-        net_arch: Sequence[int] = (256, 256),
+        net_arch: Sequence[int] = (128, 128),
         activation_fn: type[nn.Module] = nn.ReLU,
         **network_options: Any,
     ) -> None:

@@ -68,6 +68,9 @@ class League(BatchVecEnv):
         self._facing: dict[int, Snapshot] = {}
         self._recent_scores: dict[str, deque[float]] = {name: deque(maxlen=RECENT_MATCHES) for name in fixed}
         self._recent_outcomes: deque[int] = deque(maxlen=RECENT_MATCHES)
+        # Where agents have different roles, each one's reward is logged.
+        tracked = [] if game.symmetric else game.teams[self.side]
+        self._recent_returns: dict[str, deque[float]] = {agent: deque(maxlen=RECENT_MATCHES) for agent in tracked}
         self.steps = self.episodes = 0
 
     def follow(self, actor: nn.Module, stochastic: bool = True) -> None:
@@ -86,6 +89,9 @@ class League(BatchVecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         result = super().step_wait()
+        _, _, dones, infos = result
+        for slot in dones.nonzero()[0].tolist() if self._recent_returns else ():
+            self._recent_returns[self.batch.agents[self.seats.columns[slot]]].append(infos[slot]["episode"]["r"])
         before, self.steps = self.steps, self.steps + self.num_envs
         outcome = self.seats.outcome
         finished = outcome.nonzero()[0]
@@ -125,6 +131,7 @@ class League(BatchVecEnv):
     def statistics(self) -> dict[str, float]:
         statistics = {f"win_rate/{name}": rate for name, rate in self.win_rates().items() if self.against(name)}
         if self._recent_outcomes:
+            statistics |= {f"reward/{agent}": float(np.mean(each)) for agent, each in self._recent_returns.items()}
             for value, name in list(enumerate(self.batch.game.outcomes))[1:]:
                 statistics[f"outcome/{name}"] = self._recent_outcomes.count(value) / len(self._recent_outcomes)
         return {**statistics, "selfplay/elo": self.pool.rating} if self.pool else statistics

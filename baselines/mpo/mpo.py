@@ -134,7 +134,7 @@ class MPO(SequenceAlgorithm):
         self.duals.step()
         return {name: value.detach() for name, value in {"critic_loss": critic_loss, **statistics}.items()}
 
-    def _improve(self, log_prior: Tensor, q_values: Tensor) -> tuple[Tensor, Tensor, Statistics]:
+    def _improve(self, log_prior: Tensor, q_values: Tensor, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
         """The E-step: the improved policy, a loss for whatever it learns, and statistics."""
         temperature = self.duals["temperature"]
         improved, loss, kl = losses.e_step(log_prior, q_values, temperature, self.epsilon)
@@ -150,7 +150,9 @@ class MPO(SequenceAlgorithm):
         q_taken = values + branches.chosen(self._centred(raw, target_log_probs), batch["actions"]).sum(0)
         # An entropy bonus in the reward's units. A floor on the logarithm keeps the bonus of an absent choice finite.
         bonus = -current(self.ent_coef, self._current_progress_remaining) * target_log_probs.clamp(min=-20)
-        improved, temperature_loss, of_e_step = self._improve(target_log_probs, batch["advantages_by_choice"] + bonus)
+        improved, temperature_loss, of_e_step = self._improve(
+            target_log_probs, batch["advantages_by_choice"] + bonus, batch
+        )
         bound_loss, of_m_step = self._bounded(losses.categorical_kl(target_log_probs, log_probs))
         entropy = branches.entropy(target_log_probs).mean()
         loss = losses.fit_loss(improved, log_probs) + bound_loss + temperature_loss
@@ -166,7 +168,7 @@ class MPO(SequenceAlgorithm):
         samples = batch["samples"].transpose(0, 1)
         # The draws already follow the target policy, so the prior over them is uniform.
         uniform = torch.full((1, 1, 1), -math.log(self.action_samples), device=self.device)
-        improved, temperature_loss, of_e_step = self._improve(uniform, batch["q_values"].T[None])
+        improved, temperature_loss, of_e_step = self._improve(uniform, batch["q_values"].T[None], batch)
         outside = (samples - samples.clamp(-1, 1)).norm(dim=-1)[None]
         inside, penalty_loss, _ = losses.e_step(uniform, -outside, self.duals["penalty_temperature"], EPSILON_PENALTY)
 

@@ -46,9 +46,14 @@ def test_a_toy_task_is_solved_and_the_model_survives_its_file(tmp_path, algorith
     assert loaded.learn(640, reset_num_timesteps=False).num_timesteps > model.num_timesteps
 
 
-@pytest.mark.parametrize(("name", "steps", "solved"), [("CartPole-v1", 24_000, 475), ("Pendulum-v1", 16_000, -250)])
+@pytest.mark.parametrize(("name", "steps", "solved"), [("CartPole-v1", 9000, 475), ("Pendulum-v1", 8000, -250)])
 def test_mpo_solves_gymnasiums_classics(name, steps, solved):
-    model = MPO("MlpPolicy", make_vec_env(name, 4), policy_kwargs={"net_arch": [64, 64]}, seed=0).learn(steps)
+    quick = {
+        "gamma": 0.98,
+        "learning_rate": lambda remaining: 3e-3 * remaining,
+        "policy_kwargs": {"net_arch": [64, 64]},
+    }
+    model = MPO("MlpPolicy", name, seed=0, **quick).learn(steps)
     assert isinstance(model, OffPolicyAlgorithm)
     assert evaluate_policy(model, make_vec_env(name, 10, seed=1), 10)[0] >= solved
 

@@ -83,9 +83,9 @@ def test_the_gaussian_parts_by_hand():
 
 
 def test_the_clipped_e_step_by_hand():
-    # The advantages are 3 and -1, and their spread is the root of 3.
-    improved, *_ = clipped_e_step(one_state(0.25, 0.75).log(), one_state(14.0, 10.0), clip=1.0)
-    weights = one_state(0.25 * math.e, 0.75 * math.exp(-(3**-0.5)))
+    # The advantages are 3 and -1, with a mean square of 3. The residual adds 1, so the spread is 2.
+    improved, *_ = clipped_e_step(one_state(0.25, 0.75).log(), one_state(14.0, 10.0), tensor([-1.0]), clip=1.0)
+    weights = one_state(0.25 * math.e, 0.75 * math.exp(-0.5))
     assert_close(improved, weights / weights.sum())
 
 
