@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from soccer_envs.batch import Batch, make_batch
+from soccer_envs.compiled.threads import available_cores
 from soccer_envs.game import Game
 from soccer_envs.policies import Policy, load_policy, policy_metadata
 from soccer_envs.registry import GAMES, make_game, register_views
@@ -18,6 +19,7 @@ __all__ = [
     "Game",
     "Policy",
     "Seats",
+    "available_cores",
     "load_policy",
     "make_batch",
     "make_game",

@@ -5,9 +5,12 @@ tensors, and works in periods: the targets of a period's updates are computed ah
 over whole sequences. That is what a target network frozen for the period would give, at a third of the cost.
 """
 
+import copy
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Iterator
-from typing import Any, ClassVar, Unpack
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 import torch
@@ -36,6 +39,8 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
     :param trace_decay: The λ of the returns. 0 gives one-step targets.
     :param target_update_interval: Updates for which the targets stay fixed.
     :param rnd: The `weight` and networks of a curiosity bonus.
+    :param overlap: Run each round of updates in a thread, while the next steps are collected with the policy from
+        before it. For small networks, that uses a second core far better than torch's own threads do.
     """
 
     policy: FlatPolicy
@@ -61,6 +66,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         target_update_interval: PositiveInt = 25,
         max_grad_norm: Positive = 40.0,
         rnd: RNDOptions | None = None,
+        overlap: bool = False,
         _init_setup_model: bool = True,
         **options: Unpack[CommonOptions],
     ) -> None:
@@ -86,8 +92,11 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         self.sequence_length, self.trace_decay = sequence_length, trace_decay
         self.target_update_interval, self.max_grad_norm = target_update_interval, max_grad_norm
         self.rnd = rnd or RNDOptions()
-        self._minibatches: Iterator[tuple[Targets, ...]] = iter(())
-        self._fresh_steps = 0
+        self.overlap = overlap
+        self._periods: deque[Iterator[tuple[Targets, ...]]] = deque()
+        self._updater = ThreadPoolExecutor(1, thread_name_prefix="updates")
+        self._pending: Future[list[Statistics]] | None = None
+        self._updates_drawn = self._fresh_steps = 0
         self._obs_in_replay: Any = None
         if _init_setup_model:
             self._setup_model()
@@ -101,7 +110,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         """One gradient step."""
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        return self.policy.act(rows, deterministic=False)
+        return self.acting_policy.act(rows, deterministic=False)
 
     def _set_learning_rates(self) -> None:
         self._update_learning_rate(self.policy.optimizer)
@@ -119,6 +128,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
             )
         policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
         self.policy = policy.to(self.device)  # type: ignore[assignment]
+        self.acting_policy = copy.deepcopy(self.policy).requires_grad_(False) if self.overlap else self.policy
         sizes = self.policy.obs_size, self.policy.action_size
         self.replay_buffer = SequenceReplay(self.buffer_size, self.n_envs, *sizes, self.device)
         with torch.random.fork_rng():  # Runs with and without the bonus then start alike.
@@ -169,60 +179,114 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
     def train(self, gradient_steps: int, batch_size: int) -> None:
         # Counted in the buffer, which is empty again after a load.
         held = len(self.replay_buffer)
-        if held < self.sequence_length or (
-            held * self.n_envs < self.learning_starts and held < self.replay_buffer.rows - 1
+        if held < self.sequence_length or held * self.n_envs < min(
+            self.learning_starts, self.buffer_size - self.n_envs
         ):
             return
+        while self._updates_drawn < gradient_steps:
+            periods = [self._period(learner, batch_size) for learner in range(self.n_learners)]
+            self._periods.append(zip(*periods, strict=True))
+            self._updates_drawn += self.target_update_interval
+            self._fresh_steps = 0
+        self._updates_drawn -= gradient_steps
+        self.finish_updates()
         self._set_learning_rates()
+        if self.overlap:
+            self._pending = self._updater.submit(self._run_updates, gradient_steps)
+        else:
+            self._record(self._run_updates(gradient_steps))
+
+    def finish_updates(self) -> None:
+        """Wait for updates that run beside the collection, and act on their result from now on."""
+        if self._pending is not None:
+            pending, self._pending = self._pending, None
+            self._record(pending.result())
+            self._sync_acting_policy()
+
+    def _sync_acting_policy(self) -> None:
+        if self.overlap:
+            self.acting_policy.load_state_dict(self.policy.state_dict())
+
+    def _run_updates(self, count: int) -> list[Statistics]:
         statistics: list[Statistics] = []
-        for _ in range(gradient_steps):
-            batches = next(self._minibatches, None)
-            if batches is None:
-                periods = [self._period(learner, batch_size) for learner in range(self.n_learners)]
-                self._minibatches, self._fresh_steps = zip(*periods, strict=True), 0
-                batches = next(self._minibatches)
+        for _ in range(count):
+            while (batches := next(self._periods[0], None)) is None:
+                self._periods.popleft()
             statistics += [self._learn_from(batch, learner) for learner, batch in enumerate(batches)]
-        self._n_updates += gradient_steps
+        return statistics
+
+    def _record(self, statistics: list[Statistics]) -> None:
+        self._n_updates += len(statistics) // self.n_learners
         self.logger.record("train/n_updates", self._n_updates)
         for name in statistics[0]:
             self.logger.record(f"train/{name}", torch.stack([each[name] for each in statistics]).mean().item())
 
-    @torch.no_grad()
     def _period(self, learner: int, batch_size: int) -> Iterator[Targets]:
+        """The steps are drawn now. Their targets are worked out when the first minibatch is asked for."""
         steps = batch_size * self.target_update_interval
         slots = torch.arange(learner, self.n_envs, self.n_learners, device=self.device)
         count = -(-steps // self.sequence_length)
         sequences = self.replay_buffer.sample(count, self.sequence_length, slots, self._fresh_steps)
-        if self.curiosity:
-            sequences = self._with_bonus(sequences, self.curiosity[learner])
-        targets = self._targets(sequences, learner)
-        if self.curiosity:
-            targets["observations"] = sequences.observations
         order = torch.randperm(count * self.sequence_length, device=self.device)[:steps]
-        return (_minibatch(targets, rows) for rows in order.split(batch_size))
 
-    def _with_bonus(self, sequences: Sequences, curiosity: RND) -> Sequences:
+        def minibatches() -> Iterator[Targets]:
+            with torch.no_grad():
+                targets = (self._curious_targets if self.curiosity else self._targets)(sequences, learner)
+            yield from (_minibatch(targets, rows) for rows in order.split(batch_size))
+
+        return minibatches()
+
+    def _curious_targets(self, sequences: Sequences, learner: int) -> Targets:
         """The bonus is for the observation that a step led to, and is worked out now, since stored ones go stale."""
+        curiosity = self.curiosity[learner]
         curiosity.adapt(sequences.observations)
         errors = in_pieces(curiosity.errors, sequences.observations)[sequences.following]
         # After a goal, the observation that follows belongs to another episode.
         bonus = curiosity.bonus(errors) * ~sequences.terminated
-        self.logger.record("train/bonus_size", bonus.abs().mean().item())
-        self.logger.record("train/reward_size", sequences.rewards.abs().mean().item())
-        return sequences._replace(rewards=sequences.rewards + bonus)
+        targets = self._targets(sequences._replace(rewards=sequences.rewards + bonus), learner)
+        sizes = torch.stack([bonus.flatten(), sequences.rewards.flatten()], 1).abs()
+        return {**targets, "observations": sequences.observations, "sizes": sizes}
 
     def _learn_from(self, batch: Targets, learner: int) -> Statistics:
         statistics = self._update(batch, learner)
         if self.curiosity:
             statistics["rnd_loss"] = self.curiosity[learner].fit(batch["observations"])
+            statistics["bonus_size"], statistics["reward_size"] = batch["sizes"].mean(0)
         return statistics
+
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
+        super().learn(*args, **kwargs)
+        self.finish_updates()
+        return self
+
+    def predict(self, *args: Any, **kwargs: Any) -> Any:
+        self.finish_updates()
+        return super().predict(*args, **kwargs)
+
+    def get_parameters(self) -> dict[str, dict]:
+        if self._pending is not None:
+            self._pending.result()
+        return super().get_parameters()
+
+    def set_parameters(self, *args: Any, **kwargs: Any) -> None:
+        self.finish_updates()
+        super().set_parameters(*args, **kwargs)
+        self._sync_acting_policy()
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         self.replay_buffer = load_from_pkl(path, self.verbose)
         self._obs_in_replay = None
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_minibatches", "_obs_in_replay"]
+        return [
+            *super()._excluded_save_params(),
+            "acting_policy",
+            "_periods",
+            "_updates_drawn",
+            "_updater",
+            "_pending",
+            "_obs_in_replay",
+        ]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         predictors = [f"curiosity.{learner}.optimizer" for learner in range(len(self.curiosity))]

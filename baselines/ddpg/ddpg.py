@@ -102,7 +102,7 @@ class RNDDDPG(SequenceAlgorithm):
         self.logger.record("train/exploration", current(self.exploration, self._current_progress_remaining))
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        actions, no_log_probs = self.policy.act(rows, deterministic=True)
+        actions, no_log_probs = self.acting_policy.act(rows, deterministic=True)
         params = actions[:, self.policy.kinds :]
         params.add_(torch.randn_like(params), alpha=self.parameter_noise).clamp_(-1, 1)
         at_random = torch.rand_like(actions[:, :1]) < current(self.exploration, self._current_progress_remaining)

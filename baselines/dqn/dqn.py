@@ -32,7 +32,7 @@ class DQN(SequenceAlgorithm):
         super().__init__(policy, env, **options)
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        greedy, no_log_probs = self.policy.act(rows, deterministic=True)
+        greedy, no_log_probs = self.acting_policy.act(rows, deterministic=True)
         uniform = branches.sample(self.policy.branches.log_probs(rows.new_zeros(len(rows), self.policy.branches.total)))
         at_random = torch.rand(greedy.shape, device=self.device) < current(
             self.exploration, self._current_progress_remaining

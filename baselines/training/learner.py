@@ -13,6 +13,7 @@ import torch
 from pydantic import BaseModel, ConfigDict
 from torch import nn
 
+from baselines.common.off_policy import SequenceAlgorithm
 from baselines.common.options import Positive, Weight
 from baselines.encoding.vec_encode import VecEncode
 from baselines.league.league import League
@@ -20,7 +21,7 @@ from baselines.names import ALGORITHMS, ENVS
 from baselines.training.export import to_onnx
 from baselines.training.folder import CHECKPOINT, RUN_FORMAT, write_atomically
 from baselines.training.recipes import Settings
-from soccer_envs import make_batch, make_game
+from soccer_envs import available_cores, make_batch, make_game
 
 _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 
@@ -49,11 +50,9 @@ class Learner:
         self.settings = settings
         self.seconds = 0.0
         self.milestones: list[dict[str, Any]] = []
-        if settings.threads:
-            torch.set_num_threads(settings.threads)
         # Adam's moments of unused weights decay into denormal numbers, which are very slow.
         torch.set_flush_denormal(True)
-        # Torch's threads keep the other cores busy between steps, so the simulator gains nothing from them.
+        # The other cores are busy with the networks.
         batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **settings.game)
         self._shaped_weights = batch.game.rewards.weights
         self._sparse_weights = make_game(batch.game.id, **{**settings.game, "reward": "sparse"}).rewards.weights
@@ -66,6 +65,10 @@ class Learner:
         if encoded and encoded.critic_inputs:
             options["policy_kwargs"] = {**options.get("policy_kwargs", {}), "critic_inputs": encoded.critic_inputs}
         algorithm = pkgutil.resolve_name(ALGORITHMS[settings.algo])
+        threads = settings.threads or available_cores()
+        if issubclass(algorithm, SequenceAlgorithm):
+            options.setdefault("overlap", threads > 1)
+        torch.set_num_threads(max(threads // 2, 1) if options.get("overlap") else threads)
         self.model = algorithm("MlpPolicy", env, seed=settings.seed, device=_device(settings.device), **options)
         self.league.follow(self.actors()[0], self.model.policy.stochastic)
 
@@ -78,10 +81,11 @@ class Learner:
 
     def actors(self) -> list[nn.Module]:
         """Per independent learner, the live network from the game's own observations to its scores."""
+        actors = getattr(self.model, "acting_policy", self.model.policy).actors()
         if self._encoder is None:
-            return self.model.policy.actors()
+            return actors
         encoder = copy.deepcopy(self._encoder).to(self.model.device)
-        return [encoder.in_front_of(actor) for actor in self.model.policy.actors()]
+        return [encoder.in_front_of(actor) for actor in actors]
 
     def fade_shaping(self) -> None:
         if self.settings.fade_shaping:
@@ -97,12 +101,13 @@ class Learner:
         self.milestones.append({"steps": self.league.steps, "weights": weights})
 
     def save(self, folder: Path) -> None:
+        parameters = self.model.get_parameters()
         self.require_finite()
         checkpoint = {
             "format": RUN_FORMAT,
             "seconds": self.seconds,
             "counters": {name: getattr(self.model, name) for name in _COUNTERS},
-            "model": self.model.get_parameters(),
+            "model": parameters,
             "league": self.league.state_dict(),
             "milestones": self.milestones,
         }

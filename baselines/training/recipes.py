@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from baselines.cli import merged
-from baselines.common.options import Positive
+from baselines.common.options import Positive, Weight
 from baselines.league.league import Opponents
 from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
 
@@ -48,7 +48,8 @@ class Settings(BaseModel):
     encode_rays: bool = False
     critic_state: bool = False
     # The share of the budget over which the reward fades into the sparse one, whose optimum is the true one.
-    fade_shaping: Positive | None = None
+    # 0 keeps the reward as it is.
+    fade_shaping: Weight = 0
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
     device: str = "cpu"
     log_seconds: Positive = 5
@@ -95,8 +96,14 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, A
 
 
 def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A new budget replaces the old one whole, or a forgotten limit would end the run early."""
-    return merged({key: value for key, value in recipe.items() if key != "budget" or key not in changes}, changes)
+    """A new budget replaces the old one whole, or a forgotten limit would end the run early.
+
+    A new reward is kept throughout, unless it comes with its own `fade_shaping`.
+    """
+    kept = {key: value for key, value in recipe.items() if key != "budget" or key not in changes}
+    if isinstance(game := changes.get("game"), dict) and "reward" in game:
+        kept.pop("fade_shaping", None)
+    return merged(kept, changes)
 
 
 def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
