@@ -10,6 +10,7 @@ from soccer_envs.actions import ActionCheck
 from soccer_envs.checks import flag, one_of, whole_number
 from soccer_envs.compiled.threads import MAX_THREADS, available_cores
 from soccer_envs.game import Game
+from soccer_envs.memory import Recycler
 from soccer_envs.registry import make_game
 from soccer_envs.rewards import named_events
 from soccer_envs.trees import Layout, Tree, tree_map
@@ -56,6 +57,7 @@ class Batch:
         self._check_actions = ActionCheck(game.action_spaces)
         self._terminates = np.array([value not in (0, game.time_outcome) for value in range(len(game.outcomes))])
 
+        self._memory = tree_map(lambda leaf: Recycler(self._leading + leaf.shape, leaf.dtype), self._obs_layout.leaves)
         self._obs = None if copy else self._obs_layout.zeros(*self._leading)
         self._final_obs = None if copy else self._obs_layout.zeros(*self._leading)
         self._final_rows = _NO_MATCHES
@@ -204,7 +206,7 @@ class Batch:
             raise ResetNeeded(f"call reset() before {call}()")
 
     def _next_obs(self) -> Tree:
-        return self._obs_layout.empty(*self._leading) if self._obs is None else self._obs
+        return tree_map(Recycler.empty, self._memory) if self._obs is None else self._obs
 
     def _finished_in_state(self) -> np.ndarray:
         return self._engine.get_state()["outcome"].nonzero()[0]
@@ -218,7 +220,7 @@ class Batch:
             return final
 
         if self._final_obs is None:
-            return tree_map(keep, self._obs_layout.zeros(*self._leading), obs)
+            return tree_map(keep, tree_map(Recycler.mostly_zeros, self._memory), obs)
         final_obs = tree_map(keep, self._final_obs, obs)
         self._final_rows = finished
         return final_obs

@@ -25,9 +25,6 @@ class Layout:
     def zeros(self, *leading: int) -> Tree:
         return tree_map(lambda leaf: np.zeros(leading + leaf.shape, leaf.dtype), self.leaves)
 
-    def empty(self, *leading: int) -> Tree:
-        return tree_map(lambda leaf: np.empty(leading + leaf.shape, leaf.dtype), self.leaves)
-
 
 def _largest(*members: spaces.Space) -> np.ndarray:
     shape = tuple(map(max, zip(*(member.shape or () for member in members), strict=True)))

@@ -21,7 +21,7 @@ class Branches(nn.Module):
         super().__init__()
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         self.count, self.widest, self.total = len(counts), int(counts.max()), int(counts.sum())
-        self.start, self.shape = np.ravel(space.start), space.shape
+        self.start, self.shape = np.ravel(space.start), space.shape or ()
         choice = np.arange(self.widest)
         columns = (np.cumsum(counts) - counts)[:, None] + np.minimum(choice, counts[:, None] - 1)
         self.register_buffer("columns", torch.as_tensor(columns), persistent=False)

@@ -22,7 +22,8 @@ def overview(state: Mapping[str, np.ndarray]) -> np.ndarray:
     """
     vectors = state["pos"], state["vel"], state["ball_pos"], state["ball_vel"] + state["pending_kick"]
     rows = np.empty((*state["yaw"].shape, OVERVIEW_SIZE), np.float32)
-    _describe(*(each.view(complex)[..., 0] for each in vectors), state["yaw"], rows)
+    pos, vel, ball, ball_vel = (each.view(complex)[..., 0] for each in vectors)
+    _describe(pos, vel, ball, ball_vel, state["yaw"], rows)
     return rows
 
 

@@ -54,12 +54,12 @@ class RayEncoder(nn.Module):
         seen, mean = count.clamp(max=1), 1 / count.clamp(min=1)
         signed_mean = mean * (1 - 2 * mirrored)
         nearness = (hits - reach).flatten(1)
-        both = (
+        as_seen, in_mirror = (
             nearness.index_select(0, rows).view(len(rows) * _THINGS, -1) for rows in (self.newest, self.newest_mirrored)
         )
         # The factors bring each group to a spread of about one.
         features = [seen, 2 * rightward * signed_mean, forward * mean, 6 * right * signed_mean, 3 * ahead * mean]
-        features += [2 * (seen - distance * mean), 2 * torch.lerp(*both, mirrored)]
+        features += [2 * (seen - distance * mean), 2 * torch.lerp(as_seen, in_mirror, mirrored)]
         return torch.cat(features).T, mirrored[0]
 
     @staticmethod

@@ -43,10 +43,8 @@ def summary(game: Game, results: Results) -> dict[str, Any]:
 
 def as_text(figures: dict[str, Any]) -> str:
     width = max(map(len, figures["outcomes"]))
-    lines = [
-        f"{name:<{width}} {each['rate']:7.1%}  (95% interval {each['low']:.1%} to {each['high']:.1%}; {each['count']:,} matches)"
-        for name, each in figures["outcomes"].items()
-    ]
+    layout = "{rate:7.1%}  (95% interval {low:.1%} to {high:.1%}; {count:,} matches)"
+    lines = [f"{name:<{width}} {layout.format(**each)}" for name, each in figures["outcomes"].items()]
     to_goal = "" if figures["steps_to_goal"] is None else f"; steps to goal {figures['steps_to_goal']:.1f}"
     per_agent = pd.DataFrame(figures["agents"]).T.to_string(float_format="{:.2f}".format)
     return "\n".join([*lines, f"mean steps {figures['mean_steps']:.1f}{to_goal}", "", "Per match:", per_agent])

@@ -67,7 +67,9 @@ def round_robin(
     labels = distinct_labels(entrants)
     pairs = list(itertools.combinations(range(len(entrants)), 2))
     seeds = np.random.SeedSequence(seed).generate_state(len(pairs)).tolist()
-    fixtures = [(game, teams[a], teams[b], matches, each) for (a, b), each in zip(pairs, seeds, strict=True)]
+    fixtures: list[Fixture] = [
+        (game, teams[a], teams[b], matches, each) for (a, b), each in zip(pairs, seeds, strict=True)
+    ]
     rows = []
     for (a, b), (wins, draws, losses) in zip(
         tqdm(pairs, unit="pair", disable=None), mapper(play_fixture, fixtures), strict=True

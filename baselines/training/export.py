@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import onnx
 import torch
@@ -28,7 +29,7 @@ def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool) -> bytes:
         )
     assert program is not None
     model = program.model_proto
-    graph = model.graph
+    graph: Any = model.graph
     # The exporter's notes hold stack traces, and so paths of the machine that trained the policy.
     for annotated in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del annotated.metadata_props[:]

@@ -13,19 +13,23 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 # Inputs are checked before they get here, so there is no NaN and no need to test divisors.
 # Reassociation stays off: it would let results depend on how a loop was split.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nnan", "ninf", "nsz", "contract"}}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"nnan", "ninf", "nsz", "contract"},
+    "no_cfunc_wrapper": True,
+}
+# Without Numba's runtime, passing an array counts no references.
+_PART_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
 def part(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls. It is inlined, and must not allocate."""
-    return numba.njit(
-        function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS
-    )
+    return numba.njit(function, **_PART_OPTIONS)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher: Any = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         dispatcher._cache = _FolderCache(function)
     return dispatcher

@@ -30,7 +30,7 @@ ACTIONS = {
     "noop": Action(c.NOOP),
 }
 _LOW = ("dash", "turn", "tackle", "kick")
-PRESETS = {c.OFFENSE: {"low": _LOW}, c.DEFENSE: {"low": (*_LOW, "catch")}}
+PRESETS: dict[int, dict[str, tuple[str, ...]]] = {c.OFFENSE: {"low": _LOW}, c.DEFENSE: {"low": (*_LOW, "catch")}}
 
 # One kind of one agent. A parameter is `centre + spread * params[first_param + i]`.
 KIND = np.dtype(
@@ -42,21 +42,19 @@ KIND = np.dtype(
 class Menu:
     """The actions that the agents of one side choose from."""
 
-    def __init__(self, option: str, listed: str | Sequence[str], side: int, roster: np.ndarray) -> None:
+    def __init__(self, option: str, listed: str | Sequence[str], side: int) -> None:
         if isinstance(listed, str):
             listed = PRESETS[side][one_of(f"{option} preset", listed, PRESETS[side])]
         if not isinstance(listed, list | tuple):
             raise TypeError(f"{option} must be a preset or a list of action names, not {listed!r}")
-        self.listed = [one_of(f"action (in {option})", name, ACTIONS) for name in listed]
+        self.kinds = [one_of(f"action (in {option})", name, ACTIONS) for name in listed]
         if not listed or len(set(listed)) < len(listed):
             raise ValueError(f"{option} must list at least one action, and each only once: {list(listed)}")
-        # The name of each kind's action.
-        self.kinds = list(self.listed)
-        self.parameter_names = [f"{name}_{each[0]}" for name in self.listed for each in ACTIONS[name].parameters]
-        self.parameter_kinds = tuple(self.kinds.index(name) for name in self.listed for _ in ACTIONS[name].parameters)
+        self.parameter_names = [f"{name}_{each[0]}" for name in self.kinds for each in ACTIONS[name].parameters]
+        self.parameter_kinds = tuple(self.kinds.index(name) for name in self.kinds for _ in ACTIONS[name].parameters)
 
-    def kinds_of(self, player: int) -> np.ndarray:
-        """The KIND records of the agent at this place in the roster."""
+    def table(self) -> np.ndarray:
+        """A KIND record per kind."""
         table = np.zeros(len(self.kinds), KIND)
         for kind, name in enumerate(self.kinds):
             action, record = ACTIONS[name], table[kind]
@@ -87,7 +85,7 @@ class ActionFormat:
         self._kinds = np.zeros((len(own), self._kind_counts.max()), KIND)
         self._masks = np.zeros((len(own), 2, self._kind_counts.max()), np.int8)
         for agent, (player, menu) in enumerate(zip(self.players, own, strict=True)):
-            self._kinds[agent, : len(menu.kinds)] = menu.kinds_of(player)
+            self._kinds[agent, : len(menu.kinds)] = menu.table()
             self._masks[agent, :, : len(menu.kinds)] = menu.masks(roster["goalie"][player])
         if self.form == "box":
             self._kinds["first_param"] += self._kind_counts[:, None].astype(np.uint32)
@@ -100,7 +98,7 @@ class ActionFormat:
             return spaces.Discrete(len(menu.kinds))
         if self.form == "box":
             return _unit_box(len(menu.kinds) + len(menu.parameter_kinds) + self.message_size)
-        message = {"message": _unit_box(self.message_size)} if self.message_size else {}
+        message: dict[str, Any] = {"message": _unit_box(self.message_size)} if self.message_size else {}
         return spaces.Dict(
             kind=spaces.Discrete(len(menu.kinds)), params=_unit_box(len(menu.parameter_kinds)), **message
         )

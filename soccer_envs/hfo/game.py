@@ -92,8 +92,8 @@ class HalfFieldOffense(Game):
             one_of("messages", messages, ("observation",))
         size = 0 if isinstance(messages, str | None) else whole_number("messages", messages, 0, MAX_MESSAGE_SIZE)
         menus = {
-            c.OFFENSE: Menu("actions", actions, c.OFFENSE, roster),
-            c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE, roster),
+            c.OFFENSE: Menu("actions", actions, c.OFFENSE),
+            c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE),
         }
         self.action_format = ActionFormat(menus, roster, flag("flat_actions", flat_actions), size)
 
@@ -147,7 +147,7 @@ class HalfFieldOffense(Game):
             "features": self.features,
             "teammates": teammates,
             "opponents": opponents,
-            "actions": self.menu(side).listed,
+            "actions": self.menu(side).kinds,
         }
 
     def scripts(self, side: str) -> Mapping[str, Script]:

@@ -22,9 +22,10 @@ _VIEW = np.dtype(
         *((name, "f4", (_LANES,)) for name in ("sin", "cos", "proximity")),
         # Per player, what every observer is told: body sine and cosine, speed, velocity sine and cosine.
         ("motion", "f8", (_PLAYERS, 5)),
+        ("ball_motion", "f8", (3,)),
         # Other players from the nearest, teammates before opponents.
         ("ranked", "u8", (_PLAYERS,)),
-        ("distance", "f8", (_PLAYERS,)),
+        ("squared_distance", "f8", (_PLAYERS,)),
         ("shadow", "f8", (_PLAYERS, 2)),
     ],
     align=True,
@@ -48,8 +49,13 @@ def _direction(x: float, y: float) -> float:
 
 
 @part
+def _squared_distance(a: Any, b: Any) -> float:
+    return (a.pos[0] - b.pos[0]) ** 2 + (a.pos[1] - b.pos[1]) ** 2
+
+
+@part
 def _between(a: Any, b: Any) -> float:
-    return length(a.pos[0] - b.pos[0], a.pos[1] - b.pos[1])
+    return math.sqrt(_squared_distance(a, b))
 
 
 @part
@@ -58,11 +64,11 @@ def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: i
     count = 0
     for index in range(first, stop):
         if index != observer and not (visible_only and players[index].pos[0] <= 0):
-            distance, place = _between(players[index], players[observer]), slot + count
-            while place > slot and view.distance[place - 1] > distance:
-                view.distance[place], view.ranked[place] = view.distance[place - 1], view.ranked[place - 1]
+            distance, place = _squared_distance(players[index], players[observer]), slot + count
+            while place > slot and view.squared_distance[place - 1] > distance:
+                view.squared_distance[place], view.ranked[place] = view.squared_distance[place - 1], view.ranked[place - 1]
                 place -= 1
-            view.distance[place], view.ranked[place] = distance, index
+            view.squared_distance[place], view.ranked[place] = distance, index
             count += 1
     return count
 
@@ -116,7 +122,7 @@ def _ball_seems_held(match: Any, players: Any, observer: int, first: int, stop: 
 
 @part
 def _low(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: int, observer: int) -> None:
-    player, count = players[observer], len(players)
+    player, count = players[np.uint64(observer)], len(players)
     x, y, motion = player.pos[0], player.pos[1], view.motion[np.uint64(observer)]
     sin, cos = motion[0], motion[1]
     own_first, own_stop, other_first, other_stop = _sides(observer, attackers, count)
@@ -134,7 +140,7 @@ def _low(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: 
 
     to_ball = _sight(out, 51, player, sin, cos, match.ball_pos)
     out[12] = _flag(to_ball <= c.AGENT_REACH)
-    ux, uy, speed = unit(match.ball_vel[0], match.ball_vel[1])
+    ux, uy, speed = view.ball_motion[0], view.ball_motion[1], view.ball_motion[2]
     if to_ball > c.AGENT_REACH and _ball_seems_held(match, players, observer, other_first, other_stop, to_ball):
         ux, uy, speed = 1.0, 0.0, 0.0
     out[55], out[56], out[57] = _scaled(speed, 0.0, 5.0), uy, ux
@@ -143,16 +149,16 @@ def _low(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: 
     seen_mates = _rank(view, players, observer, own_first, own_stop, 0, True)
     seen_opponents = _rank(view, players, observer, other_first, other_stop, mates, True)
     for slot in range(count - 1):
-        at, number_at = 58 + 8 * slot, 58 + 8 * (count - 1) + slot
+        own, number_at = out[58 + 8 * slot :], np.uint64(58 + 8 * (count - 1) + slot)
         if slot < seen_mates or mates <= slot < mates + seen_opponents:
             other = view.ranked[slot]
-            _sight(out, at, player, sin, cos, players[other].pos)
+            _sight(own, 0, player, sin, cos, players[other].pos)
             for index in range(5):
-                out[at + 3 + index] = view.motion[other, index]
-            out[at + 5], out[number_at] = _scaled(view.motion[other, 2], 0.0, 0.75), roster[other].number * 0.01
+                own[3 + index] = view.motion[other, index]
+            own[5], out[number_at] = _scaled(view.motion[other, 2], 0.0, 0.75), roster[other].number * 0.01
         else:
             for index in range(8):
-                out[at + index] = 0
+                own[index] = 0
             out[number_at] = -1
     out[58 + 9 * (count - 1)] = _flag(player.last_action_accepted > 0)
 
@@ -220,7 +226,7 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
             cone = middle - math.pi / 4, middle + math.pi / 4
             out[10 + slot], out[10 + mates + slot] = opening, space
             out[10 + 2 * mates + slot] = _opening(
-                view, players, first, stop, player.pos, side, cone, view.distance[slot]
+                view, players, first, stop, player.pos, side, cone, _between(other, player)
             )
     at = 10 + 3 * mates
     for slot in range(count - 1):
@@ -236,6 +242,8 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
 def _all_low(chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, view: Any, obs: Any) -> None:
     for position in range(len(chosen)):
         index = np.uint64(chosen[position])
+        ball_vel, ball_motion = matches[index].ball_vel, view.ball_motion
+        ball_motion[0], ball_motion[1], ball_motion[2] = unit(ball_vel[0], ball_vel[1])
         for number in range(len(roster)):
             player, motion = players[index, number], view.motion[number]
             motion[0], motion[1] = sincos(player.body)

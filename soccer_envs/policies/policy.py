@@ -14,7 +14,7 @@ from soccer_envs.trees import Tree, tree_map
 
 
 def feature_count(space: Any) -> int:
-    return (space["features"] if isinstance(space, spaces.Dict) else space).shape[0]
+    return spaces.flatdim(space["features"] if isinstance(space, spaces.Dict) else space)
 
 
 class Policy(ABC):

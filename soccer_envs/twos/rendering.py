@@ -1,6 +1,7 @@
 """The picture of a match, from above."""
 
 import functools
+import itertools
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -30,13 +31,16 @@ def _pitch() -> Canvas:
     for end, tint in ((-1, (44, 84, 128)), (1, (92, 64, 124))):
         canvas.rectangle(end * c.GOAL_FLOOR, 4.2, end * 17.4, -4.2, tint)
         canvas.line([(end * c.GOAL_FLOOR, 4.2), (end * c.GOAL_FLOOR, -4.2)], CHALK)
-        for side in (-1, 1):
-            canvas.polygon(np.array([(13.6, 8), (16, 8), (15.7, 4.3)]) * (end, side), SURROUND)
     for x, z, half_length, half_width, axis_x, axis_z, tag in c.BOXES.tolist():
         along = max(half_length, 0.1) * np.array([axis_x, axis_z])
         across = max(half_width, 0.1) * np.array([-axis_z, axis_x])
         corners = np.array([along + across, along - across, -along - across, across - along])
         canvas.polygon(corners + (x, z), _BOX_COLOURS[int(tag)])
+    # The walls cross and stick out. Hide whatever lies outside the corners.
+    for quadrant in itertools.product((-1, 1), repeat=2):
+        canvas.polygon(
+            np.array([(12, 8), (12, 8.6), (17, 8.6), (17, 4.35), (15.94, 4.35), (13.83, 8)]) * quadrant, SURROUND
+        )
     return canvas
 
 

@@ -17,7 +17,7 @@ class SoccerAECEnv(parallel_to_aec_wrapper):
 
     def __init__(self, env_id: str, **options: Any) -> None:
         super().__init__(SoccerParallelEnv(env_id, **options))
-        self.agents = []
+        self.agents: list[str] = []
 
     def step(self, action: Any) -> None:
         if not self.agents:

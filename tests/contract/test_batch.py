@@ -120,6 +120,18 @@ def test_results_are_the_callers_own_unless_copy_is_off(env_id, options):
         assert same(shared.step(actions), result)
 
 
+def test_a_large_result_stays_intact_while_any_view_of_it_is_kept():
+    batch = make_batch(TWOS, 64, max_cycles=2)
+    batch.reset(seed=0)
+    kept = []
+    for step, actions in enumerate(action_script(batch, 12)):
+        obs, *_, info = batch.step(actions)
+        assert info["final_obs"].any() == step % 2
+        if step % 3:
+            kept += [(view, view.copy()) for view in (obs[3:, 1].T, info["final_obs"][5])]
+    assert all(np.array_equal(*pair) for pair in kept)
+
+
 @both_games
 @given(weights=st.lists(st.floats(-10, 10), min_size=3, max_size=3))
 def test_rewards_are_weighted_events_and_change_nothing_else(env_id, weights):
