@@ -12,6 +12,15 @@ from torch import nn
 from soccer_envs import Game, load_policy, policy_metadata
 
 
+class Sharpened(nn.Module):
+    def __init__(self, actor: nn.Module, factor: float) -> None:
+        super().__init__()
+        self.actor, self.factor = actor, factor
+
+    def forward(self, obs: torch.Tensor) -> torch.Tensor:
+        return self.factor * self.actor(obs)
+
+
 def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool) -> bytes:
     """`actor` maps rows of the game's features to `scores`, or to `scores` and `params`."""
     example = torch.zeros(2, load_policy("random", game, side=side).feature_count)

@@ -18,7 +18,7 @@ from baselines.common.options import Positive, Weight
 from baselines.encoding.vec_encode import VecEncode
 from baselines.league.league import League
 from baselines.names import ALGORITHMS, ENVS
-from baselines.training.export import to_onnx
+from baselines.training.export import Sharpened, to_onnx
 from baselines.training.folder import CHECKPOINT, RUN_FORMAT, write_atomically
 from baselines.training.recipes import Settings
 from soccer_envs import available_cores, make_batch, make_game
@@ -147,7 +147,8 @@ class Learner:
         folder.mkdir(parents=True, exist_ok=True)
         paths = [folder / f"{name}.onnx" for name in names]
         for path, actor in zip(paths, actors, strict=True):
-            write_atomically(path, to_onnx(actor, game, side, self.model.policy.stochastic))
+            stochastic, factor = self.model.policy.stochastic, self.settings.sharpen
+            write_atomically(path, to_onnx(Sharpened(actor, factor) if stochastic else actor, game, side, stochastic))
         return paths
 
 

@@ -56,6 +56,8 @@ class Settings(BaseModel):
     checkpoint_seconds: Annotated[float, Field(gt=0, le=60)] = 30
     # How many earlier policies to export as well, evenly spread over the budget.
     milestones: Annotated[int, Field(ge=0, le=100)] = 0
+    # Multiplies the logits of the exported policy. Above 1, it explores less than the policy that was trained.
+    sharpen: Positive = 1
     game: dict[str, Any] = {}
     opponents: Opponents = Opponents()
     model: dict[str, Any] = {}

@@ -66,7 +66,10 @@ def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: i
         if index != observer and not (visible_only and players[index].pos[0] <= 0):
             distance, place = _squared_distance(players[index], players[observer]), slot + count
             while place > slot and view.squared_distance[place - 1] > distance:
-                view.squared_distance[place], view.ranked[place] = view.squared_distance[place - 1], view.ranked[place - 1]
+                view.squared_distance[place], view.ranked[place] = (
+                    view.squared_distance[place - 1],
+                    view.ranked[place - 1],
+                )
                 place -= 1
             view.squared_distance[place], view.ranked[place] = distance, index
             count += 1

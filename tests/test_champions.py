@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from baselines.judging.matches import play_both_sides, wins_draws_losses
+from soccer_envs import make_game
+from tests.contract.cases import TWOS
+from tests.hfo.players import outcomes_of
+
+
+@pytest.mark.parametrize("kick", ["contact", "centres"])
+def test_the_soccer_twos_champion_beats_the_scripted_team(kick):
+    game = make_game(TWOS, kick=kick)
+    assert wins_draws_losses(game, play_both_sides(game, ["champion"], ["scripted"], 500, seed=0))[0] > 0.68 * 500
+
+
+def test_the_hfo_champion_scores_quickly():
+    outcomes, lengths = outcomes_of("champion", 1000)
+    assert np.mean(outcomes == 1) >= 0.99 and lengths.mean() <= 80

@@ -1,0 +1,84 @@
+"""The manual's examples run, and its tables are those of the code."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+import pytest
+
+from baselines.training.recipes import resolve_settings
+from soccer_envs import make_game
+from tests.contract.cases import HFO, TWOS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    found = [
+        (page, block)
+        for page in PAGES
+        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+    ]
+    return [pytest.param(block, id=f"{page.stem}-{number}") for number, (page, block) in enumerate(found)]
+
+
+def feature_table(features):
+    """The table on HFO's page, with the slots of one thing joined into a row."""
+    rows = {}
+    for index, name in enumerate(make_game(HFO, defense_agents=1, features=features).feature_names()):
+        thing = re.sub("_(sin|cos|proximity)$", "", name)
+        rows.setdefault(thing, []).append((index, name))
+    lines = ["| Index | Names |", "|---|---|"]
+    for slots in rows.values():
+        span = str(slots[0][0]) if len(slots) == 1 else f"{slots[0][0]}-{slots[-1][0]}"
+        lines.append(f"| {span} | {', '.join(f'`{name}`' for _, name in slots)} |")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+
+
+@pytest.mark.parametrize("recipe", blocks("toml"))
+def test_recipe_examples_are_valid(recipe, tmp_path):
+    (tmp_path / "recipe.toml").write_text(recipe)
+    settings = resolve_settings(str(tmp_path / "recipe.toml"), {})
+    assert make_game(TWOS, **settings.game).rewards.weights.any() and not settings.fade_shaping
+
+
+@pytest.mark.parametrize("features", ["low", "high"])
+def test_the_feature_tables_are_current(features):
+    assert feature_table(features) in (ROOT / "docs" / "hfo.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("page", "env_id"), [("soccer_twos", TWOS), ("hfo", HFO)])
+def test_a_games_page_has_its_spaces_events_and_state(page, env_id):
+    text, game = (ROOT / "docs" / f"{page}.md").read_text("utf-8"), make_game(env_id)
+    names = [game.observation_spaces[game.agents[0]], game.action_spaces[game.agents[0]], *game.event_names]
+    names += game.open(1, 1).get_state().keys() - {"format"}
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.filterwarnings("ignore:.*non-interactive")
+@pytest.mark.parametrize(("name", "table"), [("rnd_comm", "table"), ("league", "our_seconds")])
+def test_notebooks_run(name, table, tmp_path, monkeypatch):
+    matplotlib.use("Agg")
+    shutil.copytree(ROOT / "notebooks" / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_text("utf-8"))["cells"]
+    variables = {}
+    for cell in [cell for cell in cells if cell["cell_type"] == "code"]:
+        exec("".join(cell["source"]), variables)
+    assert isinstance(variables[table], pd.DataFrame | pd.Series) and len(variables[table]) >= 6
