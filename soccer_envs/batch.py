@@ -134,6 +134,11 @@ class Batch:
         """The same as one array, in the order of `game.event_names`. The next step writes over it."""
         return self._events
 
+    @property
+    def waiting(self) -> np.ndarray:
+        """The matches that are over, and will spend the next step restarting."""
+        return self._waiting
+
     def zero_actions(self) -> Tree:
         """Arrays of the shapes that `step` takes."""
         return self._action_layout.zeros(*self._leading)

@@ -53,6 +53,7 @@ class Seats:
         self._crews: list[tuple[Callable[..., Any], np.ndarray, _Crew]] = []
         # The last step's rewards of every seat.
         self.rewards = np.zeros(learning.shape, np.float32)
+        self._unseated = int((~learning).sum())
         self._obs: Tree = None
         self._info: dict[str, Any] = {}
 
@@ -61,9 +62,9 @@ class Seats:
         taken = np.zeros_like(self.learning)
         taken[:, self.batch.game.columns(side)] = True
         taken &= ~self.learning if seats is None else ~self.learning & seats
+        policy = player if callable(player) else load_policy(player, self.batch.game, side=side)
         if not taken.any():
             return
-        policy = player if callable(player) else load_policy(player, self.batch.game, side=side)
         crews = []
         for other, held, crew in self._crews:
             if other is policy and crew.action_space == _Crew(self.batch, taken).action_space:
@@ -73,6 +74,7 @@ class Seats:
             elif (left := held & ~taken).any():
                 crews.append((other, left, _Crew(self.batch, left)))
         self._crews = [*crews, (policy, taken, _Crew(self.batch, taken))]
+        self._unseated = int((~self.learning).sum()) - sum(crew.size for _, _, crew in self._crews)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """Reset the batch. A seed also seeds the built-in and ONNX players."""
@@ -89,10 +91,12 @@ class Seats:
         actions = self.batch.zero_actions()
         if self._learners.size:
             self._learners.act(actions, rows)
+        if self._unseated:
+            raise ValueError(f"{self._unseated} seats have no player: give them one with seat()")
         # Before a reset there is nothing to play from, and the batch will say so.
         for policy, _, crew in self._crews if self._obs is not None else ():
             obs = crew.rows(self._obs, crew.obs_window)
-            if isinstance(policy, Policy) and "kind_mask" in crew.info_window:
+            if isinstance(policy, Policy) and policy.wants_mask and "kind_mask" in crew.info_window:
                 crew.act(actions, policy(obs, mask=crew.rows(self._info["kind_mask"], crew.info_window["kind_mask"])))
             else:
                 crew.act(actions, policy(obs))

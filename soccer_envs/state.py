@@ -42,6 +42,11 @@ def checked_fields(
 
 def _checked(name: str, value: Any, column: np.ndarray, low: Any, high: Any) -> np.ndarray:
     values = numeric_array(f"state field {name!r}", value)
+    if column.dtype == np.uint64 and values.dtype.kind == "f":
+        # NumPy reads a list of large integers, as JSON gives, as rounded floats.
+        values = np.array(value, object)
+        if not all(isinstance(each, int | np.integer) for each in values.flat):
+            raise ValueError(f"state field {name!r} must hold integers: floats round it")
     if len(column) == 1 and values.shape == column.shape[1:]:
         values = values[None]
     if values.shape != column.shape:

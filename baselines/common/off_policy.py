@@ -19,6 +19,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_pkl
 from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq
+from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
@@ -61,8 +62,8 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         gamma: Share = 0.99,
         train_freq: PositiveInt = 8,
         gradient_steps: PositiveInt = 4,
-        sequence_length: PositiveInt = 8,
-        trace_decay: Share = 0.8,
+        sequence_length: PositiveInt = 16,
+        trace_decay: Share = 0.9,
         target_update_interval: PositiveInt = 25,
         max_grad_norm: Positive = 40.0,
         rnd: RNDOptions | None = None,
@@ -112,8 +113,11 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         return self.acting_policy.act(rows, deterministic=False)
 
-    def _set_learning_rates(self) -> None:
+    def _apply_schedules(self) -> None:
+        """Called before each round, since the updates themselves may run while the progress moves on."""
         self._update_learning_rate(self.policy.optimizer)
+        for curiosity in self.curiosity:
+            update_learning_rate(curiosity.optimizer, self.rnd.learning_rate)
 
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
@@ -190,7 +194,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
             self._fresh_steps = 0
         self._updates_drawn -= gradient_steps
         self.finish_updates()
-        self._set_learning_rates()
+        self._apply_schedules()
         if self.overlap:
             self._pending = self._updater.submit(self._run_updates, gradient_steps)
         else:
@@ -255,8 +259,16 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         return statistics
 
     def learn(self, *args: Any, **kwargs: Any) -> Self:
-        super().learn(*args, **kwargs)
-        self.finish_updates()
+        try:
+            super().learn(*args, **kwargs)
+            self.finish_updates()
+        except BaseException:
+            # After Ctrl-C in a notebook, say, the period that was under way cannot be taken up again.
+            if self._pending is not None:
+                self._pending.exception()
+            self._periods.clear()
+            self._pending, self._updates_drawn = None, 0
+            raise
         return self
 
     def predict(self, *args: Any, **kwargs: Any) -> Any:
@@ -274,7 +286,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         self._sync_acting_policy()
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
-        self.replay_buffer = load_from_pkl(path, self.verbose)
+        self.replay_buffer = load_from_pkl(path, self.verbose).to(self.device)
         self._obs_in_replay = None
 
     def _excluded_save_params(self) -> list[str]:

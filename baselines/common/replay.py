@@ -53,6 +53,13 @@ class SequenceReplay:
     def size(self) -> int:
         return len(self)
 
+    def to(self, device: torch.device) -> "SequenceReplay":
+        vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)})
+        self.cut_short = {
+            row: {slot: obs.to(device) for slot, obs in cut.items()} for row, cut in self.cut_short.items()
+        }
+        return self
+
     @property
     def latest(self) -> Tensor:
         return self.observations[self.added % self.rows]
@@ -90,7 +97,7 @@ class SequenceReplay:
         """`count` sequences of these slots, which may run across episodes.
 
         Sequences are aligned to the newest step, so all steps are equally likely. The newest `fresh_steps`
-        steps are taken first, so that none goes unused.
+        steps are taken first, as far as `count` allows.
         """
         device = self.rewards.device
         blocks = len(self) // length

@@ -25,6 +25,8 @@ from baselines.common.rnd import RNDOptions
 from baselines.ddpg.losses import actor_loss
 from baselines.ddpg.policies import DDPGPolicy
 
+DEFAULT_BONUS = 0.005
+
 
 class RNDDDPG(SequenceAlgorithm):
     """DDPG for `Dict(kind=Discrete, params=Box)` and Box actions, with Random Network Distillation.
@@ -67,12 +69,13 @@ class RNDDDPG(SequenceAlgorithm):
         _init_setup_model: bool = True,
         **options: Any,
     ) -> None:
-        super().__init__(policy, env, rnd=rnd or RNDOptions(weight=0.005), _init_setup_model=False, **options)
+        rnd = RNDOptions(**{"weight": DEFAULT_BONUS, **(rnd.model_dump(exclude_unset=True) if rnd else {})})
+        super().__init__(policy, env, rnd=rnd, _init_setup_model=False, **options)
         self.actor_learning_rate, self.tau = actor_learning_rate, tau
         self.exploration, self.parameter_noise = exploration, parameter_noise
         if self.env is not None:
-            if parameter_kinds is None and isinstance(self.action_space, spaces.Dict):
-                parameter_kinds = self._env_attribute("parameter_kinds")
+            parameter_kinds = parameter_kinds or self._env_attribute("parameter_kinds")
+            flat_kinds = isinstance(self.action_space, spaces.Box) and self._env_attribute("choice_counts")
             critic = critic or ("single" if parameter_kinds is None else "basis")
             if critic != "single" and parameter_kinds is None:
                 raise ValueError(
@@ -86,6 +89,7 @@ class RNDDDPG(SequenceAlgorithm):
                 "critic": critic,
                 "parameter_kinds": parameter_kinds,
                 "excluded_kinds": excluded_kinds,
+                "flat_kinds": flat_kinds[0] if flat_kinds else 0,
             }
         if _init_setup_model:
             self._setup_model()
@@ -94,8 +98,8 @@ class RNDDDPG(SequenceAlgorithm):
         assert self.env is not None
         return self.env.get_attr(name, 0)[0] if self.env.has_attr(name) else None
 
-    def _set_learning_rates(self) -> None:
-        super()._set_learning_rates()
+    def _apply_schedules(self) -> None:
+        super()._apply_schedules()
         self.policy.optimizer.param_groups[1]["lr"] = current(
             self.actor_learning_rate, self._current_progress_remaining
         )

@@ -12,6 +12,9 @@ from torch.nn.functional import one_hot, pad
 from baselines.common.branches import ABSENT
 from baselines.common.networks import head, trunk
 
+# An action changes Q much less than the state does, so its terms are made less sensitive to Adam's jitter.
+_ACTION_TERM_SCALE = 0.2
+
 
 @dataclass
 class Design:
@@ -147,9 +150,7 @@ class Basis(PerKind):
         self.register_buffer("left", one_hot(torch.tensor(left), one + 1).T.float(), persistent=False)
         self.register_buffer("right", one_hot(torch.tensor(right), one + 1).T.float(), persistent=False)
         members = [[kind in some for kind in range(self.kinds)] for some in kinds]
-        import os
-
-        scale = torch.tensor(members).float() * float(os.environ.get("BS", 0.2))
+        scale = torch.tensor(members).float() * _ACTION_TERM_SCALE
         scale[0] = 1
         self.register_buffer("members", scale, persistent=False)
         self.critic = design.network(design.inputs, len(terms))

@@ -26,10 +26,14 @@ class DDPGPolicy(FlatPolicy):
         critic: str = "single",
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
+        flat_kinds: int = 0,
     ) -> None:
+        """With `flat_kinds`, the Box is that many scores, then the parameters, then any message."""
         space: Any = self.action_space
         self.box, self.kinds = space, 0
-        if isinstance(space, spaces.Dict):
+        if flat_kinds:
+            self.box, self.kinds = spaces.Box(-1, 1, (len(parameter_kinds or ()),)), flat_kinds
+        elif isinstance(space, spaces.Dict):
             shapes_fit = isinstance(space.get("kind"), spaces.Discrete) and isinstance(space.get("params"), spaces.Box)
             if not shapes_fit or set(space) - {"kind", "params", "message"} or not spaces.flatdim(space["params"]):
                 raise ValueError(f"a Dict action needs kind=Discrete and params=Box with a parameter, not {space}")
@@ -67,7 +71,12 @@ class DDPGPolicy(FlatPolicy):
         if not self.kinds:
             return params
         space: Any = self.action_space
-        kinds = (actions[:, : self.kinds] + self.barred).argmax(1) + space["kind"].start
+        kinds = (actions[:, : self.kinds] + self.barred).argmax(1)
+        if isinstance(space, spaces.Box):
+            flat = np.zeros((len(actions), *space.shape), space.dtype)
+            flat[np.arange(len(flat)), kinds], flat[:, self.kinds : self.action_size] = 1, params
+            return flat
+        kinds += space["kind"].start
         silence = {"message": np.zeros(space["message"].shape, np.float32)} if "message" in space.spaces else {}
         # A VecEnv takes an action per slot.
         return [{"kind": kind, "params": row, **silence} for kind, row in zip(kinds.tolist(), params, strict=True)]

@@ -141,7 +141,7 @@ class League(BatchVecEnv):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.steps, self.episodes = state["steps"], state["episodes"]
-        if self.pool:
+        if self.pool and state["pool"]:
             self.pool.load_state_dict(state["pool"])
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from gymnasium import spaces
 from pydantic import PositiveInt
+from stable_baselines3.common.utils import update_learning_rate
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
@@ -27,8 +28,9 @@ class MPO(SequenceAlgorithm):
 
     It also takes the keywords of `SequenceAlgorithm`.
 
-    :param epsilon: The E-step's bound on KL(q ‖ target policy).
+    :param epsilon: The E-step's bound on KL(q ‖ target policy). By default 0.02, or 0.1 for a Box.
     :param epsilon_policy: The M-step's bound on KL(target policy ‖ policy); for a Box, on each dimension's mean.
+        By default 0.003, or 0.01 for a Box.
     :param epsilon_std: For a Box, the M-step's bound on each dimension's spread.
     :param action_samples: For a Box, the actions drawn per state.
     :param ent_coef: For discrete actions, the E-step adds `-ent_coef * log π` to Q, so the policy settles at
@@ -51,19 +53,21 @@ class MPO(SequenceAlgorithm):
         policy: Any,
         env: Any,
         *,
-        epsilon: Positive = 0.1,
-        epsilon_policy: Scheduled = 0.01,
+        epsilon: Positive | None = None,
+        epsilon_policy: Scheduled | None = None,
         epsilon_std: Positive = 1e-4,
         initial_temperature: Positive = 1.0,
         initial_alpha: Positive = 1.0,
         dual_learning_rate: Positive = 1e-2,
         action_samples: PositiveInt = 16,
         ent_coef: Scheduled = 0.0,
-        residual_weight: Share = 0.0,
+        residual_weight: Share = 1.0,
         vf_coef: Positive = 1.0,
         **options: Any,
     ) -> None:
-        self.epsilon, self.epsilon_policy, self.epsilon_std = epsilon, epsilon_policy, epsilon_std
+        self.epsilon: Any = epsilon
+        self.epsilon_policy: Any = epsilon_policy
+        self.epsilon_std = epsilon_std
         self.initial_temperature, self.initial_alpha = initial_temperature, initial_alpha
         self.dual_learning_rate, self.action_samples = dual_learning_rate, action_samples
         self.ent_coef, self.residual_weight, self.vf_coef = ent_coef, residual_weight, vf_coef
@@ -77,11 +81,24 @@ class MPO(SequenceAlgorithm):
         if self._continuous and self.policy_class is BranchPolicy:
             self.policy_class = GaussianPolicy
         super()._setup_model()
+        self.epsilon = self.epsilon or (0.1 if self._continuous else 0.02)
+        self.epsilon_policy = self.epsilon_policy or (0.01 if self._continuous else 0.003)
         starts: dict[str, Any] = {"temperature": self.initial_temperature, "alpha": self.initial_alpha}
         if self._continuous:
             alphas = torch.full([self.policy.action_size], self.initial_alpha)
             starts |= {"alpha": alphas, "alpha_std": 10 * alphas, "penalty_temperature": self.initial_temperature}
         self.duals = Duals(self.dual_learning_rate, self.device, **starts)
+        # Its own stream, since the updates may run beside the collection.
+        self._draws = torch.Generator(self.device).manual_seed(torch.initial_seed() ^ 0x5EED)
+
+    def _apply_schedules(self) -> None:
+        super()._apply_schedules()
+        update_learning_rate(self.duals.optimizer, self.dual_learning_rate)
+        self._epsilon_policy_now = current(self.epsilon_policy, self._current_progress_remaining)
+        self._ent_coef_now = current(self.ent_coef, self._current_progress_remaining)
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_draws"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return [*super()._get_torch_save_params()[0], "duals", "duals.optimizer"], []
@@ -118,7 +135,7 @@ class MPO(SequenceAlgorithm):
 
     def _evaluate_gaussian(self, inputs: Tensor, actions: Tensor) -> tuple[Targets, Tensor, Tensor, Tensor]:
         mean, std = in_pieces(self.policy, inputs)
-        noise = torch.randn(len(inputs), self.action_samples, mean.shape[1], device=self.device)
+        noise = torch.randn(len(inputs), self.action_samples, mean.shape[1], device=self.device, generator=self._draws)
         samples = mean[:, None] + std[:, None] * noise
         repeated = inputs[:, None].expand(-1, self.action_samples, -1)
         q_values = in_pieces(self.policy.q_values, repeated, samples, size=128)
@@ -141,7 +158,7 @@ class MPO(SequenceAlgorithm):
         return improved, loss, {"temperature": temperature, "kl_q_ratio": kl / self.epsilon}
 
     def _bounded(self, kl: Tensor) -> tuple[Tensor, Statistics]:
-        alpha, epsilon = self.duals["alpha"], current(self.epsilon_policy, self._current_progress_remaining)
+        alpha, epsilon = self.duals["alpha"], self._epsilon_policy_now
         return losses.bound_loss(kl, alpha, epsilon), {"alpha": alpha.mean(), "kl_policy_ratio": kl.mean() / epsilon}
 
     def _branch_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
@@ -149,7 +166,7 @@ class MPO(SequenceAlgorithm):
         log_probs, target_log_probs = self.policy.branches.log_probs(logits), batch["log_probs_by_choice"]
         q_taken = values + branches.chosen(self._centred(raw, target_log_probs), batch["actions"]).sum(0)
         # An entropy bonus in the reward's units. A floor on the logarithm keeps the bonus of an absent choice finite.
-        bonus = -current(self.ent_coef, self._current_progress_remaining) * target_log_probs.clamp(min=-20)
+        bonus = -self._ent_coef_now * target_log_probs.clamp(min=-20)
         improved, temperature_loss, of_e_step = self._improve(
             target_log_probs, batch["advantages_by_choice"] + bonus, batch
         )

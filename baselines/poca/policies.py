@@ -56,8 +56,6 @@ class POCAPolicy(BranchActorCritic):
     """Values come from `critic`, over whole teams, once a rollout is complete. Per player they are zero."""
 
     def _build(self, lr_schedule: Schedule) -> None:
-        if self.sizes["critic_inputs"]:
-            raise ValueError("the critic of MA-POCA sees the team's observations only: set critic_state to false")
         super()._build(lr_schedule)
         del self.value
         self.critic = TeamCritic(

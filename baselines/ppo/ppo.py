@@ -1,10 +1,10 @@
 """The updates are Stable-Baselines3's own. These classes choose the policy and the buffer, and check keywords."""
 
 import warnings
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import stable_baselines3
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.ppo.buffer import TensorRolloutBuffer
@@ -23,7 +23,7 @@ class PPO(stable_baselines3.PPO):
         env: Any,
         learning_rate: Scheduled = 1e-3,
         n_steps: PositiveInt = 32,
-        batch_size: PositiveInt = 1024,
+        batch_size: Annotated[int, Field(ge=2)] = 1024,
         n_epochs: PositiveInt = 2,
         gamma: Share = 0.99,
         gae_lambda: Share = 0.95,

@@ -84,8 +84,7 @@ class Learner:
         actors = getattr(self.model, "acting_policy", self.model.policy).actors()
         if self._encoder is None:
             return actors
-        encoder = copy.deepcopy(self._encoder).to(self.model.device)
-        return [encoder.in_front_of(actor) for actor in actors]
+        return [copy.deepcopy(self._encoder).in_front_of(actor).to(self.model.device) for actor in actors]
 
     def fade_shaping(self) -> None:
         if self.settings.fade_shaping:

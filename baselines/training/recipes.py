@@ -70,8 +70,8 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown {key} {name!r}: choose from {', '.join(choices)}")
         if self.encode_rays and self.env != "soccer_twos":
             raise ValueError("encode_rays is for soccer_twos only")
-        if self.critic_state and not self.encode_rays:
-            raise ValueError("critic_state needs encode_rays")
+        if self.critic_state and (not self.encode_rays or self.algo in ("dqn", "poca")):
+            raise ValueError("critic_state needs encode_rays, and is not for dqn or poca")
         return self
 
 
@@ -105,6 +105,13 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
     kept = {key: value for key, value in recipe.items() if key != "budget" or key not in changes}
     if isinstance(game := changes.get("game"), dict) and "reward" in game:
         kept.pop("fade_shaping", None)
+        preset = recipe.get("game", {}).get("reward")
+        if (
+            isinstance(preset, str)
+            and isinstance(terms := game["reward"], dict)
+            and not {"goal", "result"} & set(terms)
+        ):
+            raise ValueError(f"the reward {terms} would replace all of {preset!r}: give goal a weight too, even 0")
     return merged(kept, changes)
 
 

@@ -15,7 +15,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
 
-from baselines.training.folder import CHECKPOINT, locked, read_settings, require_unused, write_settings
+from baselines.training.folder import CHECKPOINT, PROGRESS, locked, read_settings, require_unused, write_settings
 from baselines.training.learner import Learner
 from baselines.training.progress import ProgressLog
 from baselines.training.recipes import Settings, overridden
@@ -116,6 +116,8 @@ def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = Fa
         with contextlib.closing(learner.league):
             if (folder / CHECKPOINT).exists():
                 learner.load(folder)
+            elif (folder / PROGRESS).exists() or any(folder.glob("*.onnx")):
+                raise FileNotFoundError(f"{folder} has lost its {CHECKPOINT}, so it cannot be resumed")
             if changes:
                 write_settings(folder, settings.model_dump())
             return _train(learner, folder, quiet)

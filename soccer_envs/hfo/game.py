@@ -76,6 +76,8 @@ class HalfFieldOffense(Game):
         self.rules = make_rules(
             roster, max_cycles, frames_per_trial, untouched_time, offense_on_ball, *ball, deterministic
         )
+        if offense_npcs or defense_npcs:
+            raise ValueError("offense_npcs and defense_npcs must be 0: there are no built-in players yet. Use agents")
         if not flag("fullstate", fullstate):
             raise ValueError("fullstate=False needs the real server: our simulator has no view cone")
         teams = {

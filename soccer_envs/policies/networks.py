@@ -53,6 +53,9 @@ def read_network(path: Path, game: Game, side: str | None, seed: int | None, det
 
 
 class _Network(Policy):
+    # A network is judged as it was trained, and as a plain call plays it.
+    wants_mask = False
+
     def __init__(
         self, model: onnx.ModelProto, path: Path, game: Game, side: str, seed: int | None, deterministic: bool
     ) -> None:

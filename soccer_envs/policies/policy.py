@@ -20,6 +20,9 @@ def feature_count(space: Any) -> int:
 class Policy(ABC):
     """Maps rows of observations to rows of actions, for any player of one side. It keeps no memory of them."""
 
+    # Whether an env that seats this policy passes it the mask.
+    wants_mask = True
+
     def __init__(self, game: Game, side: str, seed: int | None = None, deterministic: bool = False) -> None:
         self.game = game
         self.side = side

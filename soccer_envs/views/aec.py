@@ -1,7 +1,6 @@
 """PettingZoo's turn-based API: the match advances once every agent has chosen."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -35,6 +34,9 @@ class SoccerAECEnv(parallel_to_aec_wrapper):
 
     def set_state(self, fields: Mapping[str, Any]) -> dict[str, Tree]:
         """Replace these fields. The round of turns begins again."""
-        self.env.set_state(fields)
-        self.reset(options={"state": self.get_state()})
-        return deepcopy(self._observations)
+        observations = self.env.set_state(fields)
+        if self.env.agents:
+            self.reset(options={"state": self.get_state()})
+        else:
+            self.agents = []
+        return observations

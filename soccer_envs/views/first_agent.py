@@ -16,10 +16,14 @@ class FirstAgent:
         learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
         learning[:, 0] = True
         self._seats = Seats(batch, learning)
+        self.parameter_kinds = batch.game.parameter_kinds(batch.game.sides[0])
+        self.choice_counts = batch.game.choice_counts(batch.game.sides[0])
         self.set_players(teammate=teammate, opponent=opponent)
 
     def set_players(self, *, teammate: Player | None = None, opponent: Player | None = None) -> None:
         """Replace the teammates, the opponents or both, from the next step on."""
+        if opponent not in (None, "scripted") and len(self.batch.game.sides) == 1:
+            raise ValueError("opponent= has nobody to play: the other side has no agents")
         for player, side in zip((teammate, opponent), self.batch.game.sides, strict=False):
             if player is not None:
                 self._seats.seat(player, side)

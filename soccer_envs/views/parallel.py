@@ -44,7 +44,7 @@ class SoccerParallelEnv(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict[str, Tree], dict[str, dict]]:
         obs, info = self.batch.reset(seed, options)
-        self.agents = list(self.possible_agents)
+        self.agents = [] if len(self.batch.waiting) else list(self.possible_agents)
         return self._observations(obs), self._infos(info)
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
@@ -79,7 +79,7 @@ class SoccerParallelEnv(ParallelEnv):
     def set_state(self, fields: Mapping[str, Any]) -> dict[str, Tree]:
         """Replace these fields, whose match axis may be left out, and return the observations."""
         obs = self.batch.set_state(fields)
-        self.agents = [] if self.batch.get_state()["outcome"][0] else list(self.possible_agents)
+        self.agents = [] if len(self.batch.waiting) else list(self.possible_agents)
         return self._observations(obs)
 
     def render(self) -> np.ndarray | None:

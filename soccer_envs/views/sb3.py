@@ -25,7 +25,7 @@ class BatchVecEnv(VecEnv):
         game = self.batch.game
         self.render_mode = game.render_mode
         side = next(side for side in game.sides if seats.columns[0] in game.columns(side))
-        self.parameter_kinds = game.parameter_kinds(side)
+        self.parameter_kinds, self.choice_counts = game.parameter_kinds(side), game.choice_counts(side)
         self.learners_per_match = int(seats.learning[0].sum())
         super().__init__(len(seats.matches), seats.observation_space, seats.action_space)
         self._action_window = unpadded(self.action_space)

@@ -35,7 +35,7 @@ class SoccerEnv(FirstAgent, gymnasium.Env):
         self._reset_players(options)
         obs, info = self._seats.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        self._running = True
+        self._running = not len(self.batch.waiting)
         return _first(obs), self._own(info)
 
     def step(self, action: Any) -> tuple[Tree, float, bool, bool, dict[str, Any]]:
@@ -48,7 +48,7 @@ class SoccerEnv(FirstAgent, gymnasium.Env):
 
     def set_state(self, fields: Mapping[str, Any]) -> Tree:
         obs = self._seats.set_state(fields)
-        self._running = not self.get_state()["outcome"][0]
+        self._running = not len(self.batch.waiting)
         return _first(obs)
 
     def render(self) -> Any:

@@ -21,9 +21,10 @@ ACTOR = {"actor_learning_rate": 2e-3, "gradient_steps": 8}
 @pytest.mark.parametrize(
     ("algorithm", "task", "options"),
     [
-        (MPO, Branching, {}),
+        (MPO, Branching, {"residual_weight": 0, "epsilon_policy": 0.02}),
         (MPO, Pointing, {"epsilon_policy": 0.1, "target_update_interval": 10}),
-        (CMPO, Branching, {}),
+        (MPO, Branching, {"overlap": True, "epsilon_policy": 0.02}),
+        (CMPO, Branching, {"epsilon_policy": 0.02}),
         (DQN, Branching, {}),
         (PPO, Branching, {"n_steps": 16, "batch_size": 64}),
         (A2C, Branching, {}),
@@ -46,26 +47,51 @@ def test_a_toy_task_is_solved_and_the_model_survives_its_file(tmp_path, algorith
     assert loaded.learn(640, reset_num_timesteps=False).num_timesteps > model.num_timesteps
 
 
-@pytest.mark.parametrize(("name", "steps", "solved"), [("CartPole-v1", 9000, 475), ("Pendulum-v1", 8000, -250)])
-def test_mpo_solves_gymnasiums_classics(name, steps, solved):
-    quick = {
-        "gamma": 0.98,
-        "learning_rate": lambda remaining: 3e-3 * remaining,
-        "policy_kwargs": {"net_arch": [64, 64]},
-    }
-    model = MPO("MlpPolicy", name, seed=0, **quick).learn(steps)
+@pytest.mark.parametrize(("name", "solved"), [("CartPole-v1", 475), ("Pendulum-v1", -250)])
+def test_mpo_solves_gymnasiums_classics_with_its_defaults(name, solved):
+    model = MPO("MlpPolicy", name, seed=0)
     assert isinstance(model, OffPolicyAlgorithm)
-    assert evaluate_policy(model, make_vec_env(name, 10, seed=1), 10)[0] >= solved
+    while evaluate_policy(model, make_vec_env(name, 10, seed=1), 10)[0] < solved:
+        assert model.num_timesteps < 30_000
+        model.learn(1000, reset_num_timesteps=False)
 
 
-def test_a_seed_repeats_a_run():
+@pytest.mark.parametrize("overlap", [False, True])
+@pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1"])
+def test_a_seed_repeats_a_run(name, overlap):
     def weights(seed):
-        model = MPO("MlpPolicy", "CartPole-v1", learning_starts=0, policy_kwargs={"net_arch": [8]}, seed=seed).learn(
-            100
+        small = {
+            "learning_starts": 0,
+            "batch_size": 16,
+            "target_update_interval": 3,
+            "policy_kwargs": {"net_arch": [8]},
+        }
+        model = MPO("MlpPolicy", name, ent_coef=lambda remaining: remaining, overlap=overlap, seed=seed, **small).learn(
+            80
         )
+        assert same(model.acting_policy.parameters_to_vector(), model.policy.parameters_to_vector())
         return model.policy.parameters_to_vector()
 
     assert same(weights(1), weights(1)) and not same(weights(1), weights(2))
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_learning_goes_on_after_an_interrupt(overlap, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    model = MPO("MlpPolicy", many(Branching), learning_starts=0, overlap=overlap)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(model, "_targets", interrupt)
+        model.learn(200)
+    assert model.learn(128)._n_updates > 0
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_ddpg_knows_hfos_kinds_and_is_curious_by_default(flat):
+    model = RNDDDPG("MlpPolicy", gymnasium.make(HFO, flat_actions=flat, messages=2), rnd={"features": 4})
+    assert model.policy_kwargs["critic"] == "basis" and len(model.curiosity) == 1
+    assert model.predict(model.observation_space.sample())[0] in model.action_space
 
 
 def test_a_callback_can_stop_training_on_any_observation_space():
@@ -77,7 +103,9 @@ def test_a_callback_can_stop_training_on_any_observation_space():
 def test_independent_learners_learn_from_their_own_slots_only():
     def weights(second_reward):
         env = make_sb3_vec(HFO, 2, flat_actions=False, reward={"distance": [1, second_reward]})
-        model = RNDDDPG("MlpPolicy", env, independent=True, exploration=1.0, learning_starts=0, **SMALL).learn(100)
+        model = RNDDDPG(
+            "MlpPolicy", env, independent=True, exploration=1.0, learning_starts=0, target_update_interval=1, **SMALL
+        ).learn(100)
         return [torch.nn.utils.parameters_to_vector(each.parameters()).detach() for each in model.policy.learners]
 
     plain, changed = weights(1), weights(-1)

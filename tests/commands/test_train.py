@@ -117,6 +117,11 @@ def test_a_folder_is_never_overwritten(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
+def test_a_run_that_lost_its_checkpoint_is_not_started_over(twos_run, tmp_path):
+    folder = Path(shutil.copytree(twos_run[0], tmp_path / "run", ignore=shutil.ignore_patterns("*.pt")))
+    assert "lost its checkpoint" in run(train, "--resume", folder, fails=True)
+
+
 def test_divergence_keeps_the_last_good_checkpoint(twos_run, tmp_path):
     folder = Path(shutil.copytree(twos_run[0], tmp_path / "run"))
     before = (folder / "checkpoint.pt").read_bytes()
@@ -149,6 +154,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
         (["--set", "opponents.fixed.nobody=1"], "nobody"),
         (["--env", "hfo", "--algo", "poca"], "no recipe for poca on hfo"),
         (["--recipe", "nowhere.toml"], "nowhere.toml"),
+        (["--set", "game.reward.pass=0.1"], "give goal a weight"),
         (["--minutes", "0"], "minutes"),
         (["--device", "cuda:99"], "not available"),
         (["--resume", "nowhere"], "not the folder of a run"),

@@ -59,10 +59,12 @@ def test_starts_vary_between_matches_and_episodes(env_id):
 
 @every_case
 def test_a_saved_state_replays_exactly(env_id, options):
-    batch, other = (make_batch(env_id, 3, max_cycles=8, **options) for _ in range(2))
+    batch, other = (make_batch(env_id, 6, max_cycles=8, **options) for _ in range(2))
     script = action_script(batch, 25)
     obs = played(batch, script[:5])[-1][0]
+    as_lists = {name: values.tolist() for name, values in batch.get_state().items()}
     assert same(other.set_state(batch.get_state()), obs)
+    assert same(other.set_state(as_lists), obs) and same(other.get_state(), batch.get_state())
     assert same([batch.step(each) for each in script[5:]], [other.step(each) for each in script[5:]])
 
 

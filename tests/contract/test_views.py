@@ -174,3 +174,17 @@ def test_the_window_opens_and_closes(env_id):
     assert env.render() is None and not window.closed
     env.close()
     assert window.closed
+
+
+def test_a_finished_state_needs_a_reset():
+    env = pettingzoo.make("parallel", TWOS)
+    env.reset(options={"state": {"outcome": 1}})
+    assert env.agents == []
+
+
+def test_every_seat_needs_a_player():
+    seats = soccer_envs.Seats(make_batch(TWOS, 2), np.zeros((2, 4), bool))
+    seats.seat("still", "blue")
+    seats.reset()
+    with pytest.raises(ValueError, match="4 seats have no player"):
+        seats.step()
