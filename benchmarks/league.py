@@ -94,9 +94,10 @@ def study(
 @click.command()
 @click.option("--runs", type=click.Path(path_type=Path), default="runs/league", show_default=True)
 @click.option("--official", type=click.Path(path_type=Path, exists=True), help="SoccerTwos.onnx from ML-Agents.")
-def main(runs: Path, official: Path | None) -> None:
+@click.option("--seeds", default=3, show_default=True)
+def main(runs: Path, official: Path | None, seeds: int) -> None:
     """Train what is missing, play the tournaments, and write their tables beside the runs."""
-    tables = study(runs, official)
+    tables = study(runs, official, seeds=seeds)
     for name, table in tables.items():
         table.to_csv(runs / f"{name}.csv", index=False)
     click.echo(tables["league"].sort_values("elo", ascending=False).to_string(index=False))

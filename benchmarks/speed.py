@@ -16,7 +16,7 @@ import stable_baselines3
 import supersuit
 import torch
 import vmas
-from mpe2 import simple_tag_v3
+from mpe2 import simple_tag_v4
 
 from baselines.judging.matches import play, seated
 from baselines.training.learner import Learner
@@ -64,10 +64,10 @@ def twos_batch(seconds: float) -> Rows:
     for size in (4096, 16384, 65536):
         yield f"*VMAS football 2v2*, {size:,} matches", vmas_rate(seconds, size), "match steps/s"
     for size in (1, 256, 4096, 65536):
-        yield f"SoccerTwos, {size:,} matches", batch_rate(seconds, TWOS, size), "match steps/s"
+        yield f"SoccerTwos, a batch of {size:,}", batch_rate(seconds, TWOS, size), "match steps/s"
     for size in (256, 4096, 65536):
         yield (
-            f"SoccerTwos, {size:,} matches, `copy=False`",
+            f"SoccerTwos, a batch of {size:,}, `copy=False`",
             batch_rate(seconds, TWOS, size, copy=False),
             "match steps/s",
         )
@@ -77,7 +77,7 @@ def twos_batch(seconds: float) -> Rows:
 
 def hfo_batch(seconds: float) -> Rows:
     for size in (1, 256, 4096, 65536):
-        yield f"HFO 2v0, {size:,} matches", batch_rate(seconds, HFO, size), "match steps/s"
+        yield f"HFO 2v0, a batch of {size:,}", batch_rate(seconds, HFO, size), "match steps/s"
     variants: dict[str, dict[str, Any]] = {
         "2v0, two threads": {"threads": 2},
         "2v0, `copy=False`": {"copy": False},
@@ -133,7 +133,7 @@ def vec_rate(seconds: float, vec: Any) -> float:
 
 
 def views(seconds: float) -> Rows:
-    yield "*mpe2 simple_tag*, PettingZoo parallel", parallel_rate(seconds, simple_tag_v3.parallel_env()), "steps/s"
+    yield "*mpe2 simple_tag*, PettingZoo parallel", parallel_rate(seconds, simple_tag_v4.parallel_env()), "steps/s"
     for name, env_id in (("SoccerTwos", TWOS), ("HFO", HFO)):
         yield f"{name}, PettingZoo parallel", parallel_rate(seconds, pettingzoo.make("parallel", env_id)), "steps/s"
         yield f"{name}, PettingZoo AEC", aec_rate(seconds, pettingzoo.make("aec", env_id)), "rounds/s"
