@@ -50,8 +50,6 @@ class Learner:
         self.settings = settings
         self.seconds = 0.0
         self.milestones: list[dict[str, Any]] = []
-        # Adam's moments of unused weights decay into denormal numbers, which are very slow.
-        torch.set_flush_denormal(True)
         # The other cores are busy with the networks.
         batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **settings.game)
         self._shaped_weights = batch.game.rewards.weights

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
@@ -97,6 +98,16 @@ def _stopping_gently(supervisor: _Supervisor) -> Iterator[None]:
         restore()
 
 
+@contextlib.contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Adam's moments of unused weights decay into denormal numbers, which are very slow."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def start(settings: Settings, folder: Path, quiet: bool = False) -> Learner:
     """A new run. Nothing is written until the settings have proved good."""
     require_unused(folder)
@@ -134,6 +145,7 @@ def _train(learner: Learner, folder: Path, quiet: bool) -> Learner:
             tqdm(
                 total=1, initial=learner.share_spent, bar_format=layout, mininterval=1, smoothing=0, disable=quiet
             ) as bar,
+            _without_denormals(),
             _stopping_gently(supervisor := _Supervisor(learner, folder, log, bar)),
         ):
             try:

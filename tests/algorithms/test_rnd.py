@@ -42,7 +42,7 @@ def test_the_teammates_message_changes_the_bonus_and_not_the_action():
 
 def test_mpo_can_be_curious():
     def returns(weight):
-        model = MPO("MlpPolicy", many(Branching), rnd={"weight": weight}, seed=0).learn(64)
+        model = MPO("MlpPolicy", many(Branching), rnd={"weight": weight}, seed=0).learn(128)
         model.replay_buffer.terminated[:] = model.replay_buffer.ended[:] = False
         return next(model._period(0, 64))["returns"]
 
