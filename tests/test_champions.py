@@ -10,7 +10,7 @@ from tests.hfo.players import outcomes_of
 @pytest.mark.parametrize("kick", ["contact", "centres"])
 def test_the_soccer_twos_champion_beats_the_scripted_team(kick):
     game = make_game(TWOS, kick=kick)
-    assert wins_draws_losses(game, play_both_sides(game, ["champion"], ["scripted"], 500, seed=0))[0] > 0.6 * 500
+    assert wins_draws_losses(game, play_both_sides(game, ["champion"], ["scripted"], 500, seed=0))[0] > 0.62 * 500
 
 
 def test_the_hfo_champion_scores_quickly():
