@@ -46,7 +46,7 @@ class POCA(PPO):
 
     def _by_team(self, per_slot: Any, leading: int) -> Tensor:
         """(teams, members, values), with the first `leading` axes joined into teams."""
-        tensor = torch.as_tensor(per_slot, device=self.device).float()
+        tensor = torch.as_tensor(np.asarray(per_slot), device=self.device).float()
         return tensor.reshape(-1, self.team_size, int(np.prod(tensor.shape[leading:])))
 
     def _value(self, team_obs: Tensor) -> Tensor:
