@@ -2,7 +2,7 @@
 
 Stable-Baselines3's own copies every observation twice and loops over the slots in Python. This one stores
 tensors, and works in periods: the targets of a period's updates are computed ahead, in one pass of the network
-over whole sequences. That is what a target network frozen for the period would give, at a third of the cost.
+over whole sequences. That is what a target network frozen for the period would give, in fewer passes.
 """
 
 import copy
