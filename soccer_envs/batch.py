@@ -51,10 +51,11 @@ class Batch:
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
 
         self._leading = (self.num_envs, len(self.agents))
-        self._obs_layout = Layout(game.observation_spaces.values())
+        observation_spaces, action_spaces = game.column_spaces()
+        self._obs_layout = Layout(observation_spaces.values())
         self._refuse_oversize()
-        self._action_layout = Layout(game.action_spaces.values())
-        self._check_actions = ActionCheck(game.action_spaces)
+        self._action_layout = Layout(action_spaces.values())
+        self._check_actions = ActionCheck(action_spaces)
         self._terminates = np.array([value not in (0, game.time_outcome) for value in range(len(game.outcomes))])
 
         self._memory = tree_map(lambda leaf: Recycler(self._leading + leaf.shape, leaf.dtype), self._obs_layout.leaves)
@@ -202,7 +203,7 @@ class Batch:
     def _refuse_oversize(self) -> None:
         sizes: list[int] = []
         tree_map(lambda leaf: sizes.append(leaf.nbytes), self._obs_layout.leaves)
-        most = MAX_OBSERVATION_BYTES // (sum(sizes) * len(self.agents))
+        most = MAX_OBSERVATION_BYTES // (sum(sizes) * max(len(self.agents), 1))
         if self.num_envs > most:
             raise ValueError(f"num_envs must be at most {most:,} here (2 GiB of observations), not {self.num_envs:,}")
 

@@ -66,6 +66,14 @@ class Game(ABC):
         """The sides that have agents."""
         return [side for side, agents in self.teams.items() if agents]
 
+    def column_spaces(self) -> tuple[Mapping[str, spaces.Space], Mapping[str, spaces.Space]]:
+        """The observation and action spaces that size a batch's arrays. A game without agents still needs some."""
+        return self.observation_spaces, self.action_spaces
+
+    def require_agents(self) -> None:
+        if not self.agents:
+            raise ValueError("this match has no agents, so only make_batch can play it")
+
     def columns(self, side: str) -> list[int]:
         return [self.agents.index(agent) for agent in self.teams[side]]
 
@@ -84,6 +92,10 @@ class Game(ABC):
     @abstractmethod
     def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> Tree:
         """Rows of this side's own actions, from rows of choices and of parameters in [-1, 1]."""
+
+    def applicable(self, side: str, features: np.ndarray) -> np.ndarray | None:
+        """A mask of the choices that would have an effect, for rows of features. None if all always would."""
+        return None
 
     def policy_interface(self, side: str) -> dict[str, Any]:
         """The options, as JSON values, on which the meaning of a policy's inputs and outputs depends."""

@@ -43,6 +43,7 @@ class Seats:
     """
 
     def __init__(self, batch: Batch, learning: np.ndarray) -> None:
+        batch.game.require_agents()
         self.batch = batch
         self.learning = learning
         self._learners = _Crew(batch, learning)

@@ -23,7 +23,7 @@ from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked
+from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.common.policies import FlatPolicy
 from baselines.common.replay import SequenceReplay, Sequences
 from baselines.common.rnd import RND, RNDOptions
@@ -40,6 +40,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
     :param trace_decay: The λ of the returns. 0 gives one-step targets.
     :param target_update_interval: Updates for which the targets stay fixed.
     :param rnd: The `weight` and networks of a curiosity bonus.
+    :param bonus_scale: Multiplies that bonus. A schedule can fade it out.
     :param overlap: Run each round of updates in a thread, while the next steps are collected with the policy from
         before it. For small networks, that uses a second core far better than torch's own threads do.
     """
@@ -67,6 +68,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         target_update_interval: PositiveInt = 25,
         max_grad_norm: Positive = 40.0,
         rnd: RNDOptions | None = None,
+        bonus_scale: Scheduled = 1.0,
         overlap: bool = False,
         _init_setup_model: bool = True,
         **options: Unpack[CommonOptions],
@@ -92,13 +94,14 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
             raise ValueError(f"{type(self).__name__} takes {kinds} actions, not {self.action_space}")
         self.sequence_length, self.trace_decay = sequence_length, trace_decay
         self.target_update_interval, self.max_grad_norm = target_update_interval, max_grad_norm
-        self.rnd = rnd or RNDOptions()
+        self.rnd, self.bonus_scale = rnd or RNDOptions(), bonus_scale
         self.overlap = overlap
         self._periods: deque[Iterator[tuple[Targets, ...]]] = deque()
         self._updater = ThreadPoolExecutor(1, thread_name_prefix="updates")
         self._pending: Future[list[Statistics]] | None = None
         self._updates_drawn = self._fresh_steps = 0
         self._obs_in_replay: Any = None
+        self._bonus_scale_now = 1.0
         if _init_setup_model:
             self._setup_model()
 
@@ -116,6 +119,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
     def _apply_schedules(self) -> None:
         """Called before each round, since the updates themselves may run while the progress moves on."""
         self._update_learning_rate(self.policy.optimizer)
+        self._bonus_scale_now = current(self.bonus_scale, self._current_progress_remaining)
         for curiosity in self.curiosity:
             update_learning_rate(curiosity.optimizer, self.rnd.learning_rate)
 
@@ -246,7 +250,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         curiosity.adapt(sequences.observations)
         errors = in_pieces(curiosity.errors, sequences.observations)[sequences.following]
         # After a goal, the observation that follows belongs to another episode.
-        bonus = curiosity.bonus(errors) * ~sequences.terminated
+        bonus = self._bonus_scale_now * curiosity.bonus(errors) * ~sequences.terminated
         targets = self._targets(sequences._replace(rewards=sequences.rewards + bonus), learner)
         sizes = torch.stack([bonus.flatten(), sequences.rewards.flatten()], 1).abs()
         return {**targets, "observations": sequences.observations, "sizes": sizes}

@@ -42,6 +42,9 @@ class RNDDDPG(SequenceAlgorithm):
         only. By default "basis" wherever `parameter_kinds` is known.
     :param parameter_kinds: The kind that reads each parameter. By default, the env's attribute of this name.
     :param excluded_kinds: Kinds that are never played.
+    :param rare_kinds: Kinds that have an effect in few states, such as a kick. The actor improves their parameters
+        only in states where they were played: elsewhere the critic's gradient is noise, which would drown the rest.
+    :param upper_half: Parameters that keep to the upper half of their range, such as the power of a dash.
     :param independent: Give each of the env's `learners_per_match` its own networks, rather than one for all.
     :param rnd: As there, but on by default. `{"weight": 0}` gives plain DDPG.
     :param policy_kwargs: `net_arch` and `activation_fn`.
@@ -64,6 +67,8 @@ class RNDDDPG(SequenceAlgorithm):
         critic: Literal["single", "multi_pass", "basis"] | None = None,
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
+        rare_kinds: Sequence[int] = (),
+        upper_half: Sequence[int] = (),
         independent: bool = False,
         rnd: RNDOptions | None = None,
         _init_setup_model: bool = True,
@@ -89,6 +94,8 @@ class RNDDDPG(SequenceAlgorithm):
                 "critic": critic,
                 "parameter_kinds": parameter_kinds,
                 "excluded_kinds": excluded_kinds,
+                "rare_kinds": rare_kinds,
+                "upper_half": upper_half,
                 "flat_kinds": flat_kinds[0] if flat_kinds else 0,
             }
         if _init_setup_model:

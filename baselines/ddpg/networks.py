@@ -24,6 +24,8 @@ class Design:
     usable: Sequence[bool]
     # Per parameter, the kind that reads it.
     parameter_kinds: Sequence[int]
+    # Per kind, whether it has an effect in few states only.
+    rare: Sequence[bool]
     widths: Sequence[int]
     activation: type[nn.Module]
 
@@ -72,9 +74,14 @@ class PerKind(ActorCritic):
     A kind that is out of favour thus keeps a gradient for its parameters.
     """
 
+    tuned: Tensor
+
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.actor = design.network(design.inputs, design.params)
+        # By the kind that was played in a state, the kinds whose parameters the actor improves there.
+        tuned = (torch.eye(self.kinds).bool() | ~torch.tensor(design.rare)) & torch.tensor(design.usable)
+        self.register_buffer("tuned", tuned.float(), persistent=False)
 
     def of_state(self, inputs: Tensor) -> Tensor:
         """The part of the critic's work that does not depend on the action."""
@@ -97,7 +104,7 @@ class PerKind(ActorCritic):
     def evaluate(self, inputs: Tensor, actions: Tensor, proposal: Tensor) -> tuple[Tensor, Tensor]:
         of_state, taken = self.of_state(inputs), (actions[:, : self.kinds] + self.barred).argmax(1, keepdim=True)
         q_taken = self.q_values(of_state, actions[:, self.kinds :]).gather(1, taken)[:, 0]
-        return q_taken, self.q_values(of_state.detach(), proposal) * (self.barred == 0)
+        return q_taken, self.q_values(of_state.detach(), proposal) * self.tuned[taken[:, 0]]
 
 
 class MultiPass(PerKind):

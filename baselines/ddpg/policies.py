@@ -27,6 +27,8 @@ class DDPGPolicy(FlatPolicy):
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
         flat_kinds: int = 0,
+        rare_kinds: Sequence[int] = (),
+        upper_half: Sequence[int] = (),
     ) -> None:
         """With `flat_kinds`, the Box is that many scores, then the parameters, then any message."""
         space: Any = self.action_space
@@ -48,7 +50,12 @@ class DDPGPolicy(FlatPolicy):
         ):
             raise ValueError(f"parameter_kinds needs a kind below {self.kinds} for each of {params} parameters")
 
-        design = Design(self.input_size, params, usable, parameter_kinds or (), self.net_arch, self.activation_fn)
+        if not set(rare_kinds) <= set(range(self.kinds)) or not set(upper_half) <= set(range(params)):
+            raise ValueError(f"rare_kinds must be below {self.kinds}, and upper_half below {params}")
+
+        self.shift = np.isin(range(params), upper_half).astype(np.float32) / 2
+        rare = [kind in rare_kinds for kind in range(self.kinds)]
+        design = Design(self.input_size, params, usable, parameter_kinds or (), rare, self.net_arch, self.activation_fn)
         self.learners: Any = nn.ModuleList(CRITICS[critic](design) for _ in range(learners))
         self.targets: Any = copy.deepcopy(self.learners).requires_grad_(False)
         self.barred = np.where(usable, 0, -np.inf)
@@ -67,7 +74,7 @@ class DDPGPolicy(FlatPolicy):
         return torch.stack(actions, 1).flatten(0, 1), rows.new_zeros(len(rows))
 
     def env_actions(self, actions: np.ndarray) -> Any:
-        params = from_unit_box(actions[:, self.kinds :], self.box)
+        params = from_unit_box(_narrowed(actions[:, self.kinds :], self.shift), self.box)
         if not self.kinds:
             return params
         space: Any = self.action_space
@@ -82,4 +89,19 @@ class DDPGPolicy(FlatPolicy):
         return [{"kind": kind, "params": row, **silence} for kind, row in zip(kinds.tolist(), params, strict=True)]
 
     def actors(self) -> list[nn.Module]:
-        return list(self.learners)
+        return [_Narrowed(learner, self.shift) for learner in self.learners] if self.shift.any() else [*self.learners]
+
+
+def _narrowed(params: Any, shift: Any) -> Any:
+    return shift + (1 - shift) * params
+
+
+class _Narrowed(nn.Module):
+    def __init__(self, learner: nn.Module, shift: np.ndarray) -> None:
+        super().__init__()
+        self.learner = learner
+        self.register_buffer("shift", torch.tensor(shift, device=next(learner.parameters()).device))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        scores, params = self.learner(inputs)
+        return scores, _narrowed(params, self.shift)

@@ -1,4 +1,4 @@
-"""The two decorators that compile and cache a simulator's code."""
+"""The decorators that compile and cache a simulator's code."""
 
 import functools
 import hashlib
@@ -19,11 +19,16 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # Without Numba's runtime, passing an array counts no references.
-_PART_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
+_PART_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
 def part(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls. It is inlined, and must not allocate."""
+    return numba.njit(function, forceinline=True, **_PART_OPTIONS)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """As `part`, for a function that is too large to compile again wherever it is called."""
     return numba.njit(function, **_PART_OPTIONS)
 
 
@@ -40,7 +45,9 @@ class _FolderCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = _digest(Path(inspect.getfile(function)).parent) + _digest(Path(__file__).parent)
+        shared = Path(__file__).parent
+        own = [folder for folder in Path(inspect.getfile(function)).parents if shared.parent in folder.parents]
+        stamp = b"".join(map(_digest, [*own, shared]))
         self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

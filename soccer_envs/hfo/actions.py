@@ -1,92 +1,34 @@
 """Action spaces, and the way from their arrays to HFO's actions and units. Every backend starts from these orders."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import one_of
 from soccer_envs.compiled.jit import kernel
 from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.masks import kind_masks
+from soccer_envs.hfo.menu import KIND, NEVER, NOTHING, Menu
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.trees import Tree
-
-
-class Action(NamedTuple):
-    id: int
-    # The name and HFO's range of each parameter.
-    parameters: tuple[tuple[str, float, float], ...] = ()
-    needs_ball: bool = False
-
-
-_DIRECTION = ("direction", -180, 180)
-ACTIONS = {
-    "dash": Action(c.DASH, (("power", -100, 100), _DIRECTION)),
-    "turn": Action(c.TURN, (("angle", -180, 180),)),
-    "tackle": Action(c.TACKLE, (_DIRECTION,)),
-    "kick": Action(c.KICK, (("power", 0, 100), _DIRECTION), needs_ball=True),
-    "catch": Action(c.CATCH),
-    "noop": Action(c.NOOP),
-}
-_LOW = ("dash", "turn", "tackle", "kick")
-PRESETS: dict[int, dict[str, tuple[str, ...]]] = {c.OFFENSE: {"low": _LOW}, c.DEFENSE: {"low": (*_LOW, "catch")}}
-
-# One kind of one agent. A parameter is `centre + spread * params[first_param + i]`.
-KIND = np.dtype(
-    [("action", "i4"), ("first_param", "u4"), ("param_count", "u4"), ("centre", "f8", (3,)), ("spread", "f8", (3,))],
-    align=True,
-)
-
-
-class Menu:
-    """The actions that the agents of one side choose from."""
-
-    def __init__(self, option: str, listed: str | Sequence[str], side: int) -> None:
-        if isinstance(listed, str):
-            listed = PRESETS[side][one_of(f"{option} preset", listed, PRESETS[side])]
-        if not isinstance(listed, list | tuple):
-            raise TypeError(f"{option} must be a preset or a list of action names, not {listed!r}")
-        self.kinds = [one_of(f"action (in {option})", name, ACTIONS) for name in listed]
-        if not listed or len(set(listed)) < len(listed):
-            raise ValueError(f"{option} must list at least one action, and each only once: {list(listed)}")
-        self.parameter_names = [f"{name}_{each[0]}" for name in self.kinds for each in ACTIONS[name].parameters]
-        self.parameter_kinds = tuple(self.kinds.index(name) for name in self.kinds for _ in ACTIONS[name].parameters)
-
-    def table(self) -> np.ndarray:
-        """A KIND record per kind."""
-        table = np.zeros(len(self.kinds), KIND)
-        for kind, name in enumerate(self.kinds):
-            action, record = ACTIONS[name], table[kind]
-            record["action"], record["param_count"] = action.id, len(action.parameters)
-            record["first_param"] = self.parameter_kinds.index(kind) if action.parameters else 0
-            for index, (_, low, high) in enumerate(action.parameters):
-                record["centre"][index], record["spread"][index] = (low + high) / 2, (high - low) / 2
-        return table
-
-    def masks(self, goalie: bool) -> np.ndarray:
-        """Which kinds apply without the ball, and with it. If none would, all do, so that there is a choice."""
-        able = np.array([goalie or name != "catch" for name in self.kinds])
-        masks = np.array([able & [not ACTIONS[name].needs_ball for name in self.kinds], able])
-        return masks | ~masks.any(axis=1, keepdims=True)
 
 
 class ActionFormat:
     """How the agents' actions are laid out: as a Dict, as one Box, or as a Discrete."""
 
-    def __init__(self, menus: dict[int, Menu], roster: np.ndarray, flat: bool, message_size: int) -> None:
+    def __init__(self, menus: dict[int, Menu], roster: np.ndarray, features: str, flat: bool, message_size: int) -> None:
         self.menus, self.message_size = menus, message_size
+        self._roster, self._features = roster, features
         self.players = np.flatnonzero(roster["agent"] != NO_AGENT)
         own = [menus[side] for side in roster["side"][self.players]]
-        only_kinds = not message_size and not any(menu.parameter_kinds for menu in own)
+        only_kinds = not message_size and not any(menu.parameter_kinds for menu in own or [menus[c.OFFENSE]])
+        self.has_planners = any(menu.has_planners for menu in own)
         self.form = "dict" if not flat else "discrete" if only_kinds else "box"
 
-        self._kind_counts = np.array([len(menu.kinds) for menu in own])
-        self._kinds = np.zeros((len(own), self._kind_counts.max()), KIND)
-        self._masks = np.zeros((len(own), 2, self._kind_counts.max()), np.int8)
+        self._kind_counts = np.array([len(menu.kinds) for menu in own], np.int64)
+        self._kinds = np.zeros((len(own), self._kind_counts.max(initial=0)), KIND)
         for agent, (player, menu) in enumerate(zip(self.players, own, strict=True)):
-            self._kinds[agent, : len(menu.kinds)] = menu.table()
-            self._masks[agent, :, : len(menu.kinds)] = menu.masks(roster["goalie"][player])
+            self._kinds[agent, : len(menu.kinds)] = menu.table(roster[player])
         if self.form == "box":
             self._kinds["first_param"] += self._kind_counts[:, None].astype(np.uint32)
         starts = self._kind_counts + [len(menu.parameter_kinds) for menu in own]
@@ -127,9 +69,14 @@ class ActionFormat:
         said = actions["message"] if self.form == "dict" else np.take_along_axis(actions, self._message_columns, 2)
         return said.clip(-1, 1)
 
-    def info(self, features: np.ndarray, kickable_index: int) -> dict[str, np.ndarray]:
-        masks = np.empty((*features.shape[:2], self._masks.shape[2]), np.int8)
-        _look_up_masks(features, kickable_index, self._masks, masks)
+    def applicable(self, side: int, features: np.ndarray) -> np.ndarray:
+        """The masks of rows of one side's features. They do not tell who is the goalie, so catch always applies."""
+        table = self.menus[side].table(self._roster[self._roster["side"] == side][0])
+        table["needs"][table["needs"] == NEVER] = NOTHING
+        return kind_masks(features[:, None], self._features, len(self._roster), table[None])[:, 0] > 0
+
+    def info(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        masks = kind_masks(features, self._features, len(self._roster), self._kinds)
         return {"kind_mask": masks, "action_mask": masks.copy()} if self.form == "discrete" else {"kind_mask": masks}
 
 
@@ -159,14 +106,3 @@ def _decode(
             for index in range(3):
                 given = params[match, agent, kind.first_param + np.uint32(index)] if index < kind.param_count else 0.0
                 order.params[index] = kind.centre[index] + kind.spread[index] * min(max(given, -1.0), 1.0)
-
-
-@kernel
-def _look_up_masks(features: Any, kickable_index: int, table: Any, masks: Any) -> None:
-    for agent in range(masks.shape[1]):
-        for kind in range(masks.shape[2]):
-            without, with_ball = table[agent, 0, kind], table[agent, 1, kind]
-            for match in range(len(masks)):
-                masks[match, agent, kind] = (
-                    with_ball if features[match, agent, np.uint64(kickable_index)] > 0 else without
-                )

@@ -53,10 +53,14 @@ def turn_damping(player: Any) -> float:
 
 
 @part
+def lost_power(distance: float, bearing: float) -> float:
+    """The share of a kick's power that is lost to the ball's distance and bearing."""
+    return 0.25 * (abs(bearing) / 180 + (distance - c.TOUCHING) / c.KICK_MARGIN)
+
+
+@part
 def awkwardness(match: Any, player: Any) -> float:
-    """The share of a kick's power that is lost to the ball's bearing and distance."""
-    gap = (ball_distance(match, player) - c.TOUCHING) / c.KICK_MARGIN
-    return 0.25 * (abs(ball_bearing(match, player)) / 180 + gap)
+    return lost_power(ball_distance(match, player), ball_bearing(match, player))
 
 
 @part

@@ -38,6 +38,8 @@ TACKLE_LENGTH, TACKLE_WIDTH = 2.0, 1.25
 TACKLE_CYCLES = 9
 CATCH_LENGTH, CATCH_WIDTH = 1.2, 1.0
 CATCH_BAN = 5
+# A player can be marked only while another of its team is this near to the ball.
+MARKING_RANGE = 5.0
 
 MAX_STAMINA = 8000.0
 EXTRA_STAMINA = 50.0

@@ -11,9 +11,10 @@ from soccer_envs.engine import Engine
 from soccer_envs.game import Game, Script
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo import events
-from soccer_envs.hfo.actions import ActionFormat, Menu
+from soccer_envs.hfo.actions import ActionFormat
 from soccer_envs.hfo.channel import MAX_MESSAGE_SIZE, Channel, listening_space
 from soccer_envs.hfo.features import feature_names, feature_space
+from soccer_envs.hfo.menu import Menu
 from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
 from soccer_envs.hfo.scripts import Scripted, Steered, Still
 from soccer_envs.hfo.simulator import Simulator
@@ -76,8 +77,6 @@ class HalfFieldOffense(Game):
         self.rules = make_rules(
             roster, max_cycles, frames_per_trial, untouched_time, offense_on_ball, *ball, deterministic
         )
-        if offense_npcs or defense_npcs:
-            raise ValueError("offense_npcs and defense_npcs must be 0: there are no built-in players yet. Use agents")
         if not flag("fullstate", fullstate):
             raise ValueError("fullstate=False needs the real server: our simulator has no view cone")
         teams = {
@@ -92,12 +91,14 @@ class HalfFieldOffense(Game):
         self.messages = messages
         if isinstance(messages, str):
             one_of("messages", messages, ("observation",))
+        if messages and not self.agents:
+            raise ValueError("messages need agents to send them")
         size = 0 if isinstance(messages, str | None) else whole_number("messages", messages, 0, MAX_MESSAGE_SIZE)
         menus = {
-            c.OFFENSE: Menu("actions", actions, c.OFFENSE),
-            c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE),
+            c.OFFENSE: Menu("actions", actions, c.OFFENSE, roster),
+            c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE, roster),
         }
-        self.action_format = ActionFormat(menus, roster, flag("flat_actions", flat_actions), size)
+        self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}
         self.observation_spaces = {agent: self._observation_space(side) for agent, side in sides.items()}
@@ -126,6 +127,11 @@ class HalfFieldOffense(Game):
             listening_space(own, self.action_format.message_size, len(self.teams[side]) - 1) if self.messages else own
         )
 
+    def column_spaces(self) -> tuple[Mapping[str, spaces.Space], Mapping[str, spaces.Space]]:
+        if self.agents:
+            return super().column_spaces()
+        return {"nobody": self._observation_space("offense")}, {"nobody": self.action_format.space(c.OFFENSE)}
+
     def open(self, num_envs: int, threads: int) -> Engine:
         backend = Simulator(num_envs, threads, self.roster, self.rules, self.action_format, self.features)
         if not self.messages:
@@ -141,6 +147,9 @@ class HalfFieldOffense(Game):
 
     def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> Tree:
         return self.action_format.compose(SIDES[side], choices[:, 0], params)
+
+    def applicable(self, side: str, features: np.ndarray) -> np.ndarray:
+        return self.action_format.applicable(SIDES[side], features)
 
     def policy_interface(self, side: str) -> dict[str, Any]:
         teammates, opponents = self._company(side)

@@ -38,7 +38,6 @@ def make_roster(
     defenders += whole_number("defense_npcs", defense_npcs, 0, c.MAX_DEFENDERS)
     whole_number("offense_agents + offense_npcs", attackers, 1, most)
     whole_number("defense_agents + defense_npcs", defenders, 0, c.MAX_DEFENDERS)
-    whole_number("offense_agents + defense_agents", offense_agents + defense_agents, 1)
     if flag("agent_play_goalie", agent_play_goalie) and not defense_agents:
         raise ValueError("agent_play_goalie needs defense_agents of at least 1")
 

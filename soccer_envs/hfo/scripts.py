@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.actions import ACTIONS, Menu
 from soccer_envs.hfo.features import KICKABLE, X_RANGE, Y_RANGE
+from soccer_envs.hfo.menu import ACTIONS, Menu
 
 # The rows that want an action, its name, and its parameters in HFO's units.
 Wish = tuple[Any, str, tuple[Any, ...]]
 
 _SHOOTING_RANGE = 0.3 * c.DIAGONAL
 _CATCHING_RANGE = 1.25
+# The centre of the goal, as a target of mid-level actions.
+_GOAL = (float(np.interp(c.HALF_LENGTH, X_RANGE, (-1, 1))), 0.0)
 
 
 class Sight:
@@ -60,7 +62,8 @@ class _Script:
 
 class Still(_Script):
     def wishes(self, sight: Sight) -> Iterator[Wish]:
-        yield from ((True, "noop", ()), (True, "turn", (0,)), (True, "dash", (0, 0)), (True, "kick", (0, 0)))
+        yield from ((True, "noop", ()), (True, "reorient", ()), (True, "turn", (0,)), (True, "dash", (0, 0)))
+        yield from ((True, "kick", (0, 0)), (True, "kick_to", (0, 0, 0)), (True, "catch", ()), (True, "shoot", ()))
 
 
 class Scripted(_Script):
@@ -68,11 +71,16 @@ class Scripted(_Script):
 
     def wishes(self, sight: Sight) -> Iterator[Wish]:
         if self.side == c.OFFENSE:
-            yield sight.kickable, "kick", (np.where(sight.goal_distance < _SHOOTING_RANGE, 100, 40), sight.goal_bearing)
+            near = sight.goal_distance < _SHOOTING_RANGE
+            yield sight.kickable, "kick", (np.where(near, 100, 40), sight.goal_bearing)
+            yield sight.kickable & near, "shoot", ()
+            yield sight.kickable, "kick_to", (*_GOAL, np.where(near, c.BALL_MAX_SPEED, 1.0))
+            yield from ((sight.kickable, "dribble", ()), (sight.kickable, "shoot", ()), (True, "dribble_to", _GOAL))
         else:
             yield sight.ball_distance < _CATCHING_RANGE, "catch", ()
         yield np.abs(sight.ball_bearing) > 10, "turn", (sight.ball_bearing,)
         yield True, "dash", (100, sight.ball_bearing)
+        yield from ((True, "intercept", ()), (True, "go_to_ball", ()), (True, "move", ()))
 
 
 @dataclass

@@ -9,9 +9,10 @@ from soccer_envs.compiled.threads import run_split
 from soccer_envs.engine import Engine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
-from soccer_envs.hfo.features import KICKABLE
 from soccer_envs.hfo.observation import observe_high, observe_low
+from soccer_envs.hfo.planning.plan import plan
 from soccer_envs.hfo.referee import kick_off, play
+from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import LIMITS, MATCH, ORDER, PLAYER, STATE_FORMAT
 from soccer_envs.state import columns_of, read_state, write_state
 from soccer_envs.trees import Tree
@@ -31,6 +32,7 @@ class Simulator(Engine):
         self._threads, self._roster, self._rules = threads, roster, rules
         self._actions, self._features = actions, features
         self._attackers = int(rules["attackers"][0])
+        self._has_npcs = bool(np.any(roster["agent"] == NO_AGENT))
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         if streams is not None:
@@ -45,6 +47,8 @@ class Simulator(Engine):
     ) -> None:
         chosen = self._every_match[start:stop]
         self._actions.decode(start, stop, actions, self._orders)
+        if self._has_npcs or self._actions.has_planners:
+            self._plan(chosen)
         self._cycle(chosen, events, outcome)
         self._observe(chosen, obs)
 
@@ -52,8 +56,13 @@ class Simulator(Engine):
         kick_off(matches, self._matches, self._players, self._roster, self._rules)
         self._orders[matches] = _IDLE
         for _ in range(c.HIDDEN_CYCLES):
+            if self._has_npcs:
+                self._plan(matches)
             self._cycle(matches, *_UNREPORTED)
         self._observe(matches, obs)
+
+    def _plan(self, chosen: np.ndarray) -> None:
+        plan(chosen, self._matches, self._players, self._orders, self._roster)
 
     def _cycle(self, chosen: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
         play(chosen, self._matches, self._players, self._orders, self._roster, self._rules, events, outcome)
@@ -63,7 +72,7 @@ class Simulator(Engine):
         observe(chosen, self._matches, self._players, self._roster, self._attackers, obs)
 
     def info(self, obs: np.ndarray) -> dict[str, np.ndarray]:
-        return self._actions.info(obs, KICKABLE[self._features])
+        return self._actions.info(obs)
 
     def positions(self, obs: np.ndarray) -> np.ndarray:
         """Of the agents, as (matches, agents, 2)."""

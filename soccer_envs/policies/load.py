@@ -32,6 +32,7 @@ def load_policy(
     if isinstance(env_id, Game) and options:
         raise TypeError(f"a Game has its options already, and cannot take {list(options)}")
     game = env_id if isinstance(env_id, Game) else make_game(env_id, **options)
+    game.require_agents()
     plays = one_of("side", side or game.sides[0], game.sides)
     scripts = game.scripts(plays)
     shipped = {path.stem: path for path in Path(inspect.getfile(type(game))).parent.glob("*.onnx")}

@@ -12,6 +12,7 @@ from soccer_envs.seats import Seats
 
 class FirstAgent:
     def _take_seats(self, batch: Batch, teammate: Player, opponent: Player) -> None:
+        batch.game.require_agents()
         self.batch = batch
         learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
         learning[:, 0] = True

@@ -18,6 +18,7 @@ from soccer_envs.trees import Tree, put, stacked, take, unpadded
 class SoccerParallelEnv(ParallelEnv):
     def __init__(self, env_id: str, **options: Any) -> None:
         game = make_game(env_id, **options)
+        game.require_agents()
         self.batch = Batch(game, 1, autoreset="next_step")
         self.metadata = {
             "name": env_id.split("/")[-1].replace("-", "_"),

@@ -107,6 +107,7 @@ class BatchVecEnv(VecEnv):
 
 def make(env_id: str, num_envs: int, opponent: Player | None, seed: int | None, options: dict[str, Any]) -> BatchVecEnv:
     batch = make_batch(env_id, num_envs, **{**game_class(env_id).sb3_options, **options})
+    batch.game.require_agents()
     own_side, *other_sides = batch.game.sides
     if opponent is not None and not other_sides:
         raise ValueError("opponent= has nobody to play: the other side has no agents")

@@ -1,5 +1,7 @@
 """The policies with which the real server's outcomes were recorded."""
 
+import json
+
 import numpy as np
 
 import soccer_envs
@@ -29,6 +31,48 @@ def corner(f):
     return _run_and_kick(f, np.where(near, 100, 25), _bearing(f, 13) + near * aside)
 
 
+def random_high(f):
+    coin = np.random.default_rng(f.view(np.uint32).sum(dtype=np.uint64)).integers(1, 3, len(f))
+    return {"kind": np.where(f[:, 5] == 1, coin, 0), "params": np.zeros((len(f), 0))}
+
+
+def dribble_kick(f):
+    params = np.column_stack(np.broadcast_arrays(0.8333, np.where(f[:, 1] > 0, 0.15, -0.15), 2.5 / 1.5 - 1))
+    return {"kind": np.where(f[:, 5] == 1, np.where(f[:, 6] > -0.6, 1, 2), 0), "params": params}
+
+
+POLICIES = {
+    "chase": (chase, {}),
+    "corner": (corner, {}),
+    "random_high": (random_high, {"features": "high", "actions": ["move", "shoot", "dribble"]}),
+    "dribble_kick": (dribble_kick, {"features": "high", "actions": ["move", "dribble", "kick_to"]}),
+}
+
+
 def outcomes_of(policy, episodes, seed=0, **options):
     results = play(soccer_envs.make_game(HFO, **options), {"offense": [policy]}, episodes, seed)
     return results.outcomes, results.lengths
+
+
+def outcomes_without_agents(episodes, seed=0, **options):
+    batch = soccer_envs.make_batch(HFO, episodes, offense_agents=0, threads=1, **options)
+    batch.reset(seed)
+    outcomes, lengths = np.zeros((2, episodes), int)
+    while not outcomes.all():
+        lengths += outcomes == 0
+        outcomes = np.where(outcomes == 0, batch.step(batch.zero_actions())[-1]["outcome"], outcomes)
+    return outcomes, lengths
+
+
+def real_rows(reference):
+    rows = json.loads((reference / "hfo" / "outcomes.json").read_text())["results"]
+    return {f"{row['policy']} {row['teams']}": row for row in rows if row["fullstate"]}
+
+
+def outcomes_like(row, episodes):
+    """Ours, in the setting of a row of the real server's table."""
+    attackers, defenders = map(int, row["teams"].split("v"))
+    if row["policy"] == "npc":
+        return outcomes_without_agents(episodes, offense_npcs=attackers, defense_npcs=defenders)
+    policy, options = POLICIES[row["policy"]]
+    return outcomes_of(policy, episodes, offense_agents=attackers, defense_npcs=defenders, **options)

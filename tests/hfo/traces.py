@@ -6,7 +6,7 @@ import numpy as np
 
 import soccer_envs
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.actions import ACTIONS
+from soccer_envs.hfo.menu import ACTIONS
 
 HFO = "soccer/hfo-v0"
 FIELDS = ["ball_pos", "ball_vel", "pos", "vel", "body", "stamina", "effort", "recovery", "capacity"]

@@ -1,0 +1,68 @@
+"""Which kinds apply. This follows from the features alone, so it is the same on every backend."""
+
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.trig import length
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.features import KICKABLE, X_RANGE, Y_RANGE
+from soccer_envs.hfo.menu import ANOTHER_ON_BALL, BALL, NO_KIND, NOTHING
+
+_LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
+_X_SCALE, _Y_SCALE = (X_RANGE[1] - X_RANGE[0]) / 2, Y_RANGE[1]
+
+
+def kind_masks(features: np.ndarray, feature_set: str, players: int, kinds: np.ndarray) -> np.ndarray:
+    """(matches, agents, kinds), from the agents' KIND records. If no kind would apply, all do, so there is a choice."""
+    masks = np.empty((len(features), *kinds.shape), np.int8)
+    _fill(features, feature_set == "low", players - 1, kinds, masks)
+    return masks
+
+
+@part
+def _low_offset(own: Any, at: int) -> tuple[float, float]:
+    distance = (1 - own[at + 2]) * (c.DIAGONAL / 2)
+    return own[at] * distance, own[at + 1] * distance
+
+
+@part
+def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked: float) -> bool:
+    for rank in range(teammates, others):
+        if low:
+            number, ball = 100 * own[58 + 8 * others + rank], _low_offset(own, 51)
+            opponent = _low_offset(own, 58 + 8 * rank)
+            distance = length(opponent[0] - ball[0], opponent[1] - ball[1])
+        else:
+            at = 10 + 3 * (teammates + rank)
+            number, distance = own[at + 2], length((own[at] - own[3]) * _X_SCALE, (own[at + 1] - own[4]) * _Y_SCALE)
+        if number > 0 and abs(number - marked) > 0.5 and distance < c.MARKING_RANGE:
+            return True
+    return False
+
+
+@kernel
+def _fill(features: Any, low: bool, others: int, kinds: Any, masks: Any) -> None:
+    kickable = np.uint64(_LOW_KICKABLE if low else _HIGH_KICKABLE)
+    for agent in range(len(kinds)):
+        always_a_choice = False
+        for index in range(kinds.shape[1]):
+            kind, needs = kinds[agent, index], kinds[agent, index].needs
+            always_a_choice |= needs == NOTHING
+            if needs == BALL:
+                for match in range(len(masks)):
+                    masks[match, agent, index] = features[match, agent, kickable] > 0
+            elif needs == ANOTHER_ON_BALL:
+                for match in range(len(masks)):
+                    own = features[match, agent]
+                    masks[match, agent, index] = _another_is_on_ball(own, low, kind.teammates, others, kind.centre[0])
+            else:
+                for match in range(len(masks)):
+                    masks[match, agent, index] = needs == NOTHING
+        for match in range(0 if always_a_choice else len(masks)):
+            chosen = 0
+            for index in range(kinds.shape[1]):
+                chosen += masks[match, agent, index]
+            for index in range(0 if chosen else kinds.shape[1]):
+                masks[match, agent, index] = kinds[agent, index].needs != NO_KIND

@@ -1,0 +1,182 @@
+"""Sending the ball off: at a point, at the goal, to a teammate, or with a tackle."""
+
+import math
+from typing import Any
+
+from soccer_envs.compiled.jit import part, routine
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.commands import awkwardness, lost_power, tackle_chance
+from soccer_envs.hfo.planning.scene import (
+    FAR,
+    GOAL,
+    HORIZON,
+    IDLE,
+    ROLL,
+    Scene,
+    Step,
+    along,
+    angle,
+    ball_at,
+    can_reach,
+    coasted,
+    facing,
+    is_stopped,
+    nearest_opponent,
+    on_pitch,
+    race,
+    seen_along,
+    size,
+    turned,
+    vector,
+)
+
+SHOT_TARGETS = 25
+_SHOT_WIDTH = c.GOAL_HALF_WIDTH - 0.2
+_STRONGEST = 100 * c.KICK_RATE
+
+
+@part
+def kick_strength(match: Any, player: Any) -> float:
+    """The most that a kick can add to the ball's velocity."""
+    return _STRONGEST * (1 - awkwardness(match, player))
+
+
+@routine
+def kick_at(match: Any, player: Any, velocity: complex) -> Step:
+    """The kick that brings the ball nearest to this velocity."""
+    change = velocity - vector(match.ball_vel)
+    power = min(100 * size(change) / kick_strength(match, player), 100.0)
+    return c.KICK, power, angle(seen_along(facing(player), change))
+
+
+@part
+def top_speed(ball_vel: complex, strength: float, direction: complex) -> float:
+    """The fastest that one kick can send the ball in a direction."""
+    given = seen_along(direction, ball_vel)
+    return min(max(given.real + math.sqrt(max(strength**2 - given.imag**2, 0.0)), 0.0), c.BALL_MAX_SPEED)
+
+
+@routine
+def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
+    """If one kick is too weak, a first touch lays the ball where a second is stronger."""
+    match, player = scene.match, scene.players[me]
+    ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
+    at_once = top_speed(ball_vel, strength, along(target - ball))
+    velocity, best = along(target - ball) * min(at_once, speed), at_once + 0.05
+    if at_once < 0.99 * speed:
+        body, feet = facing(player), coasted(player, 1)
+        for spot in range(24):
+            distance, bearing = 0.73 + 0.15 * (spot // 12), 30.0 * (spot % 12 - 5)
+            point = feet + body * turned(bearing) * distance
+            touch = point - ball
+            if size(touch - ball_vel) < strength and on_pitch(point, 0.2):
+                then = _STRONGEST * (1 - lost_power(distance, bearing))
+                later = top_speed(touch * c.BALL_DECAY, then, along(target - point))
+                worth = min(later, speed) + 0.1 * (later - speed) * (later > speed)
+                if worth > best and nearest_opponent(scene, me, point)[1] > c.SERVER_REACH + 0.6:
+                    velocity, best = touch, worth
+    return kick_at(match, player, velocity)
+
+
+@part
+def cycles_to_roll(distance: float, speed: float) -> int:
+    """HORIZON if the ball stops short."""
+    left = 1 - distance * (1 - c.BALL_DECAY) / speed if speed > 0 else 0.0
+    return min(math.ceil(math.log(left) / math.log(c.BALL_DECAY)), HORIZON) if left > 0 else HORIZON
+
+
+@routine
+def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, float]:
+    """Whether some shot beats every opponent by `margin` metres; and the target and speed of the best one."""
+    match, player = scene.match, scene.players[me]
+    ball, strength = vector(match.ball_pos), kick_strength(match, player)
+    keeper, keeper_distance = nearest_opponent(scene, me, GOAL)
+    best, is_open, target, speed = -FAR, False, GOAL, c.BALL_MAX_SPEED
+    for index in range(SHOT_TARGETS):
+        point = GOAL + 1j * _SHOT_WIDTH * (2 * index / (SHOT_TARGETS - 1) - 1)
+        direction, distance = along(point - ball), size(point - ball)
+        # Far from the goalie is good. From afar, so is a margin to the posts.
+        gap = abs(angle(seen_along(direction, keeper - ball))) if keeper_distance < 20 else 90.0
+        aim = 1 - math.exp(-0.005 * gap**2 - 0.01)
+        aim *= math.exp(-0.05 * max(abs(point.imag) - 4, 0.0) ** 2) if distance > 8 else 1.0
+        at_once = top_speed(vector(match.ball_vel), strength, direction)
+        for pace, bonus in ((at_once, 1.2), (c.BALL_MAX_SPEED, 1.0)):
+            cycles = cycles_to_roll(distance + 2, pace)
+            if aim * bonus + 10 > best:
+                scores = cycles < HORIZON and not is_stopped(
+                    scene, me, ball, direction * pace, cycles_to_roll(distance, pace), margin
+                )
+                worth = aim * bonus + 10 if scores else aim * pace
+                if worth > best:
+                    best, is_open, target, speed = worth, scores, point, pace
+    return is_open, target, speed
+
+
+@routine
+def shoot(scene: Scene, me: int) -> Step:
+    _, target, speed = best_shot(scene, me, 0.0)
+    return kick_to(scene, me, target, speed)
+
+
+@part
+def worth_of(point: complex, side: int) -> float:
+    """What it is worth to a side to have the ball there."""
+    return side * point.real + max(40 - size(side * GOAL - point), 0.0)
+
+
+@routine
+def best_pass(scene: Scene, me: int, receiver: int) -> tuple[float, complex, float]:
+    """Of the passes to a player's feet or into the space around it, the safe one of most worth, if any."""
+    ball, player, side = vector(scene.match.ball_pos), scene.players[receiver], scene.roster[me].side
+    best, target, speed = -FAR, ball, 0.0
+    for spot in range(17):
+        lead = 0.0 if spot == 0 else 2.2 if spot <= 8 else 4.4
+        point = coasted(player, HORIZON) + turned(45.0 * spot) * lead
+        worth, distance = worth_of(point, side), size(point - ball)
+        if worth > best and on_pitch(point, 1.0 if spot else -1.0) and distance > c.SERVER_REACH:
+            # As fast as the receiver can get there and stop it.
+            for cycles in range(2, 40):
+                pace = distance / ROLL[cycles]
+                can_be_stopped = pace <= c.BALL_MAX_SPEED and pace * c.BALL_DECAY**cycles < 1.6
+                if can_be_stopped and can_reach(player, point, cycles - 1, 0.5):
+                    if not is_stopped(scene, me, ball, along(point - ball) * pace, cycles + 1, 0.3):
+                        best, target, speed = worth, point, pace
+                    break
+    return best, target, speed
+
+
+@routine
+def pass_to(scene: Scene, me: int, receiver: int) -> Step:
+    _, target, speed = best_pass(scene, me, receiver)
+    return kick_to(scene, me, target, speed) if speed else IDLE
+
+
+@part
+def heads_for_goal(match: Any, margin: float) -> bool:
+    ball, rest = vector(match.ball_pos), ball_at(match, HORIZON)
+    if rest.real <= c.HALF_LENGTH or rest.real <= ball.real:
+        return False
+    crossing = ball + (rest - ball) * ((c.HALF_LENGTH - ball.real) / (rest.real - ball.real))
+    return abs(crossing.imag) < c.GOAL_HALF_WIDTH + margin
+
+
+@routine
+def tackle(scene: Scene, me: int) -> Step:
+    """IDLE unless a tackle is likely to hit, and the ball would otherwise be lost."""
+    match, player, side = scene.match, scene.players[me], scene.roster[me].side
+    if tackle_chance(match, player) < 0.8:
+        return IDLE
+    own, mate, opponent = race(scene, me)
+    saves_a_goal = side == c.DEFENSE and heads_for_goal(match, 2.0)
+    if not (opponent == 0 or saves_a_goal or opponent < min(own, mate) - 3):
+        return IDLE
+    # Up the pitch and away from the own goal.
+    wanted = along(side + along(vector(match.ball_pos) + side * GOAL))
+    best, direction = -FAR, 0.0
+    for step in range(-7, 8):
+        push = facing(player) * turned(18.0 * step) * (c.BALL_MAX_ACCELERATION * (1 - abs(step) / 10))
+        gain = seen_along(wanted, vector(match.ball_vel) + push).real
+        if gain > best:
+            best, direction = gain, 18.0 * step
+    # Against the ball's holder it goes in as a foul, which HFO's referee does not punish.
+    return c.TACKLE, direction, 1.0 if opponent == 0 else 0.0

@@ -1,0 +1,206 @@
+"""What a planner knows, and what it can foresee. Points and vectors are complex numbers, and angles are in degrees."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.trig import length, sincos, unit
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.commands import RADIAN, ball_distance
+
+# A low-level action and its two parameters.
+Step = tuple[int, float, float]
+IDLE = (c.NOOP, 0.0, 0.0)
+
+HORIZON = 100
+NEVER = 1000
+UNKNOWN = -1
+# Compiled code has no infinity.
+FAR = 1e9
+GOAL = complex(c.HALF_LENGTH, 0)
+CATCH_REACH = math.hypot(c.CATCH_LENGTH, c.CATCH_WIDTH / 2)
+FULL_DASH = 100 * c.DASH_RATE
+# A smaller error of direction is not worth a cycle of turning.
+LEAST_TURN = 15.0
+
+_CYCLES = np.arange(HORIZON + 1)
+# By cycle: how far a speed of 1 carries the ball and a player, and how far full dashes carry a player from rest.
+ROLL = (1 - c.BALL_DECAY**_CYCLES) / (1 - c.BALL_DECAY)
+COAST = (1 - c.PLAYER_DECAY**_CYCLES) / (1 - c.PLAYER_DECAY)
+RUN = FULL_DASH * COAST.cumsum()
+
+
+class Scene(NamedTuple):
+    match: Any
+    players: Any
+    roster: Any
+    # Per player, the cycles that it needs to get to the ball. UNKNOWN until a planner asks.
+    arrivals: Any
+
+
+@part
+def vector(pair: Any) -> complex:
+    return complex(pair[0], pair[1])
+
+
+@part
+def size(z: complex) -> float:
+    return length(z.real, z.imag)
+
+
+@part
+def squared(z: complex) -> float:
+    return z.real * z.real + z.imag * z.imag
+
+
+@part
+def along(z: complex) -> complex:
+    x, y, _ = unit(z.real, z.imag)
+    return complex(x, y)
+
+
+@part
+def turned(degrees: float) -> complex:
+    sin, cos = sincos(degrees * RADIAN)
+    return complex(cos, sin)
+
+
+@part
+def facing(player: Any) -> complex:
+    return turned(player.body / RADIAN)
+
+
+@part
+def seen_along(axis: complex, z: complex) -> complex:
+    """How far a vector goes ahead (real) and aside (imaginary) of a unit axis."""
+    return z * axis.conjugate()
+
+
+@part
+def angle(z: complex) -> float:
+    return math.atan2(z.imag, z.real) / RADIAN
+
+
+@part
+def clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@part
+def ball_at(match: Any, cycles: int) -> complex:
+    return vector(match.ball_pos) + vector(match.ball_vel) * ROLL[min(cycles, HORIZON)]
+
+
+@part
+def coasted(player: Any, cycles: int) -> complex:
+    return vector(player.pos) + vector(player.vel) * COAST[min(cycles, HORIZON)]
+
+
+@part
+def has_ball(match: Any, player: Any) -> bool:
+    return ball_distance(match, player) <= c.AGENT_REACH
+
+
+@part
+def in_penalty_area(point: complex, margin: float) -> bool:
+    return point.real > c.PENALTY_LINE + margin and abs(point.imag) < c.PENALTY_HALF_WIDTH - margin
+
+
+@part
+def on_pitch(point: complex, margin: float) -> bool:
+    return margin < point.real < c.HALF_LENGTH - margin and abs(point.imag) < c.HALF_WIDTH - margin
+
+
+@part
+def reach_of(scene: Scene, who: int, point: complex) -> float:
+    return CATCH_REACH if scene.roster[who].goalie and in_penalty_area(point, 0.0) else c.SERVER_REACH
+
+
+@routine
+def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
+    """The cycles of turning before a run can end within `tolerance` of `offset`."""
+    ahead = seen_along(facing(player), offset)
+    if ahead.real > 0 and abs(ahead.imag) <= max(tolerance, math.tan(LEAST_TURN * RADIAN) * ahead.real):
+        return 0
+    left, speed, turns = abs(angle(ahead)), size(vector(player.vel)), 0
+    while left > LEAST_TURN:
+        left -= 180 / (1 + c.INERTIA * speed)
+        speed *= c.PLAYER_DECAY
+        turns += 1
+    return turns
+
+
+@part
+def can_reach(player: Any, point: complex, cycles: int, reach: float) -> bool:
+    """Whether the player can be within `reach` of the point that many cycles from now."""
+    offset, free = point - coasted(player, cycles), cycles - player.tackle_cycles
+    distance = squared(offset)
+    if free < 0 or distance > (reach + player.effort * RUN[free]) ** 2:
+        return False
+    if distance <= reach * reach:
+        return True
+    dashes = free - turns_needed(player, offset, reach)
+    return dashes > 0 and distance <= (reach + player.effort * RUN[dashes]) ** 2
+
+
+@routine
+def _first_arrival(scene: Scene, who: int) -> int:
+    match, player = scene.match, scene.players[who]
+    distance = ball_distance(match, player)
+    if distance <= c.AGENT_REACH:
+        return 0
+    soonest = int((distance - CATCH_REACH) / (size(vector(match.ball_vel)) + c.PLAYER_MAX_SPEED))
+    for cycles in range(max(soonest, 1), HORIZON):
+        point = ball_at(match, cycles)
+        # With a margin, since the ball strays further the longer it rolls.
+        if can_reach(player, point, cycles, reach_of(scene, who, point) - (0.15 if cycles == 1 else 0.2)):
+            return cycles
+    return HORIZON
+
+
+@part
+def arrival(scene: Scene, who: int) -> int:
+    if scene.arrivals[who] == UNKNOWN:
+        scene.arrivals[who] = _first_arrival(scene, who)
+    return scene.arrivals[who]
+
+
+@routine
+def race(scene: Scene, me: int) -> tuple[int, int, int]:
+    """The cycles to the ball of this player, of its fastest teammate in the field, and of the fastest opponent."""
+    mate = opponent = NEVER
+    for other in range(len(scene.roster)):
+        if scene.roster[other].side != scene.roster[me].side:
+            opponent = min(opponent, arrival(scene, other))
+        elif other != me and not scene.roster[other].goalie:
+            mate = min(mate, arrival(scene, other))
+    return arrival(scene, me), mate, opponent
+
+
+@routine
+def nearest_opponent(scene: Scene, me: int, point: complex) -> tuple[complex, float]:
+    """Where the opponent nearest to a point will be in the next cycle, and its distance."""
+    place, nearest = point, FAR
+    for other in range(len(scene.roster)):
+        if scene.roster[other].side != scene.roster[me].side:
+            there = coasted(scene.players[other], 1)
+            if size(there - point) < nearest:
+                place, nearest = there, size(there - point)
+    return place, nearest
+
+
+@routine
+def is_stopped(scene: Scene, me: int, start: complex, velocity: complex, cycles: int, margin: float) -> bool:
+    """Whether an opponent can get to a ball that is kicked from `start`, within that many cycles."""
+    for other in range(len(scene.roster)):
+        if scene.roster[other].side != scene.roster[me].side:
+            player = scene.players[other]
+            off_line = abs(seen_along(along(velocity), vector(player.pos) - start).imag)
+            for cycle in range(max(int(off_line - CATCH_REACH - margin), 1), cycles + 1):
+                point = start + velocity * ROLL[cycle]
+                # Nobody reacts to a kick before seeing it, which costs the first cycle.
+                if can_reach(player, point, cycle - 1, reach_of(scene, other, point) + margin):
+                    return True
+    return False
