@@ -8,6 +8,7 @@ ALGORITHMS = {
     "mpo": "baselines.mpo.mpo:MPO",
     "cmpo": "baselines.cmpo.cmpo:CMPO",
     "ppo": "baselines.ppo.ppo:PPO",
+    "maskable-ppo": "baselines.ppo.maskable:MaskablePPO",
     "a2c": "baselines.ppo.ppo:A2C",
     "dqn": "baselines.dqn.dqn:DQN",
     "poca": "baselines.poca.poca:POCA",

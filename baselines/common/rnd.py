@@ -9,11 +9,9 @@ from torch.nn.functional import mse_loss
 
 from baselines.common.networks import adam, descend, head, layer_widths, trunk
 from baselines.common.options import Positive, Weight
+from baselines.common.scaling import RunningScale
 
-INPUT_CLIP = 5.0
 BONUS_CLIP = 5.0
-# Some features hardly vary, and would be all noise once divided by their spread.
-MIN_INPUT_STD = 0.05
 # How fast the bonus's scale follows the predictor, per batch of bonuses.
 SCALE_RATE = 0.1
 
@@ -30,37 +28,22 @@ class RNDOptions(BaseModel):
     learning_rate: Positive = 1e-4
 
 
-class RND(nn.Module):
-    count: Tensor
-    mean: Tensor
-    variance: Tensor
+class RND(RunningScale):
     error_moments: Tensor
 
     def __init__(self, inputs: int, options: RNDOptions, device: torch.device | str = "cpu") -> None:
-        super().__init__()
+        super().__init__(inputs)
         self.options = options
         widths = layer_widths(options.net_arch)
         self.target = nn.Sequential(trunk(inputs, widths), head(widths[-1], options.features, 1)).requires_grad_(False)
         # One layer deeper, so that it can match the target wherever it has data.
         self.predictor = nn.Sequential(trunk(inputs, [*widths, widths[-1]]), head(widths[-1], options.features, 1))
-        for name, shape in (("count", ()), ("mean", (inputs,)), ("variance", (inputs,)), ("error_moments", (2,))):
-            self.register_buffer(name, torch.zeros(shape))
+        self.register_buffer("error_moments", torch.zeros(2))
         self.to(device)
         self.optimizer = adam(self.predictor.parameters(), options.learning_rate)
 
-    @torch.no_grad()
-    def adapt(self, rows: Tensor) -> None:
-        """Fold these rows into the running mean and variance of the input."""
-        self.count += len(rows)
-        share, shift = len(rows) / self.count, rows.mean(0) - self.mean
-        own_variance = (rows - self.mean - shift).square().mean(0)
-        self.variance.lerp_(own_variance, share).add_(share * (1 - share) * shift.square())
-        self.mean += share * shift
-
     def inputs(self, rows: Tensor) -> Tensor:
-        if not self.options.normalise:
-            return rows
-        return ((rows - self.mean) / self.variance.sqrt().clamp(min=MIN_INPUT_STD)).clamp(-INPUT_CLIP, INPUT_CLIP)
+        return self(rows) if self.options.normalise else rows
 
     @torch.no_grad()
     def errors(self, rows: Tensor) -> Tensor:

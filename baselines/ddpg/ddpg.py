@@ -12,13 +12,7 @@ from torch.nn.functional import mse_loss
 
 from baselines.common.networks import descend
 from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, in_pieces
-from baselines.common.options import (
-    Scheduled,
-    Weight,
-    checked,
-    current,
-    falling_exploration,
-)
+from baselines.common.options import Scheduled, checked, current, falling_exploration
 from baselines.common.replay import Sequences
 from baselines.common.returns import lambda_returns
 from baselines.common.rnd import RNDOptions
@@ -63,7 +57,7 @@ class RNDDDPG(SequenceAlgorithm):
         actor_learning_rate: Scheduled = 3e-4,
         tau: Annotated[float, Field(gt=0, le=1)] = 1.0,
         exploration: Scheduled = falling_exploration,
-        parameter_noise: Weight = 0.1,
+        parameter_noise: Scheduled = 0.1,
         critic: Literal["single", "multi_pass", "basis"] | None = None,
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
@@ -114,9 +108,9 @@ class RNDDDPG(SequenceAlgorithm):
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         actions, no_log_probs = self.acting_policy.act(rows, deterministic=True)
-        params = actions[:, self.policy.kinds :]
-        params.add_(torch.randn_like(params), alpha=self.parameter_noise).clamp_(-1, 1)
-        at_random = torch.rand_like(actions[:, :1]) < current(self.exploration, self._current_progress_remaining)
+        params, remaining = actions[:, self.policy.kinds :], self._current_progress_remaining
+        params.add_(torch.randn_like(params), alpha=current(self.parameter_noise, remaining)).clamp_(-1, 1)
+        at_random = torch.rand_like(actions[:, :1]) < current(self.exploration, remaining)
         return torch.where(at_random, torch.empty_like(actions).uniform_(-1, 1), actions), no_log_probs
 
     def _targets(self, sequences: Sequences, learner: int) -> Targets:

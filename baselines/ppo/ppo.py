@@ -4,15 +4,32 @@ import warnings
 from typing import Annotated, Any, Unpack
 
 import stable_baselines3
+import torch
+from gymnasium import spaces
 from pydantic import Field, PositiveInt
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
+from baselines.common.scaling import RunningScale
 from baselines.ppo.buffer import TensorRolloutBuffer
+from baselines.ppo.parameterized import ParameterizedActorCritic
 from baselines.ppo.policies import BranchActorCritic
 
 
-class PPO(stable_baselines3.PPO):
-    """For Discrete and MultiDiscrete actions. `ent_coef` may be a schedule."""
+class AroundUpdates(OnPolicyAlgorithm):
+    """Lets `ent_coef` follow a schedule, and adapts the policy's input scale to each rollout once it is learned."""
+
+    ent_schedule: Scheduled
+
+    def train(self) -> None:
+        self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)
+        super().train()
+        for scale in (module for module in self.policy.modules() if isinstance(module, RunningScale)):
+            scale.adapt(torch.as_tensor(self.rollout_buffer.observations, device=self.device).flatten(0, -2))
+
+
+class PPO(AroundUpdates, stable_baselines3.PPO):
+    """For Discrete and MultiDiscrete actions, and HFO's flat ones. `ent_coef` may be a schedule."""
 
     policy_aliases = {"MlpPolicy": BranchActorCritic}
 
@@ -35,6 +52,9 @@ class PPO(stable_baselines3.PPO):
         **options: Unpack[CommonOptions],
     ) -> None:
         self.ent_schedule = ent_coef
+        if policy == "MlpPolicy" and (layout := _flat_layout(env)):
+            policy = ParameterizedActorCritic
+            options["policy_kwargs"] = {**(options.get("policy_kwargs") or {}), **layout}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # Our buffer has no short one.
             super().__init__(
@@ -54,12 +74,16 @@ class PPO(stable_baselines3.PPO):
                 **options,
             )
 
-    def train(self) -> None:
-        self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)
-        super().train()
+
+def _flat_layout(env: Any) -> dict[str, Any]:
+    """How an env of ours divides its Box into scores and parameters. Empty for any other env."""
+    own = getattr(env, "unwrapped", None)
+    if not (isinstance(getattr(own, "action_space", None), spaces.Box) and getattr(own, "parameter_kinds", None)):
+        return {}
+    return {"kinds": env.unwrapped.choice_counts[0], "parameter_kinds": env.unwrapped.parameter_kinds}
 
 
-class A2C(stable_baselines3.A2C):
+class A2C(AroundUpdates, stable_baselines3.A2C):
     """For Discrete and MultiDiscrete actions, with Adam and normalised advantages. `ent_coef` may be a schedule."""
 
     policy_aliases = {"MlpPolicy": BranchActorCritic}
@@ -95,7 +119,3 @@ class A2C(stable_baselines3.A2C):
             _init_setup_model=_init_setup_model,
             **options,
         )
-
-    def train(self) -> None:
-        self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)
-        super().train()

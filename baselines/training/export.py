@@ -21,7 +21,7 @@ class Sharpened(nn.Module):
         return self.factor * self.actor(obs)
 
 
-def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool) -> bytes:
+def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool, masked: bool = False) -> bytes:
     """`actor` maps rows of the game's features to `scores`, or to `scores` and `params`."""
     example = torch.zeros(2, load_policy("random", game, side=side).feature_count)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -42,5 +42,5 @@ def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool) -> bytes:
     # The exporter's notes hold stack traces, and so paths of the machine that trained the policy.
     for annotated in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del annotated.metadata_props[:]
-    onnx.helper.set_model_props(model, policy_metadata(game, side, stochastic))
+    onnx.helper.set_model_props(model, policy_metadata(game, side, stochastic, masked))
     return model.SerializeToString()

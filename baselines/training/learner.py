@@ -143,9 +143,10 @@ class Learner:
         names = ["policy"] if len(actors) == 1 else [f"policy_{agent}" for agent in game.teams[side]]
         folder.mkdir(parents=True, exist_ok=True)
         paths = [folder / f"{name}.onnx" for name in names]
+        stochastic, masked = self.model.policy.stochastic, getattr(self.model.policy, "masked", False)
         for path, actor in zip(paths, actors, strict=True):
-            stochastic, factor = self.model.policy.stochastic, self.settings.sharpen
-            write_atomically(path, to_onnx(Sharpened(actor, factor) if stochastic else actor, game, side, stochastic))
+            network = Sharpened(actor, self.settings.sharpen) if stochastic else actor
+            write_atomically(path, to_onnx(network, game, side, stochastic, masked))
         return paths
 
 

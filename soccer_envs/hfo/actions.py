@@ -16,7 +16,9 @@ from soccer_envs.trees import Tree
 class ActionFormat:
     """How the agents' actions are laid out: as a Dict, as one Box, or as a Discrete."""
 
-    def __init__(self, menus: dict[int, Menu], roster: np.ndarray, features: str, flat: bool, message_size: int) -> None:
+    def __init__(
+        self, menus: dict[int, Menu], roster: np.ndarray, features: str, flat: bool, message_size: int
+    ) -> None:
         self.menus, self.message_size = menus, message_size
         self._roster, self._features = roster, features
         self.players = np.flatnonzero(roster["agent"] != NO_AGENT)

@@ -11,7 +11,7 @@ from soccer_envs.compiled.trig import in_frame, length, sincos, unit, wrapped
 from soccer_envs.hfo import constants as c
 
 RADIAN = math.pi / 180
-_DASH_RATES = np.array([1, 0.7, 0.4, 0.5, 0.6])
+DASH_RATES = np.array([1, 0.7, 0.4, 0.5, 0.6])
 # This far off the ball's bearing, the catch rectangle has its diagonal on the ball.
 _CATCH_DIAGONAL = math.degrees(math.atan2(c.CATCH_WIDTH / 2, c.CATCH_LENGTH))
 _TOP_BALL_SPEED = c.BALL_MAX_SPEED * c.BALL_DECAY
@@ -101,7 +101,7 @@ def dash(player: Any, power: float, direction: float) -> tuple[float, float]:
     affordable = player.stamina + c.EXTRA_STAMINA
     power = min(max(power, -0.5 * affordable), affordable)
     player.stamina = max(player.stamina - max(power, -2 * power), 0.0)
-    size = c.DASH_RATE * player.effort * power * _DASH_RATES[np.uint64(min(abs(eighths), 4.0))]
+    size = c.DASH_RATE * player.effort * power * DASH_RATES[np.uint64(min(abs(eighths), 4.0))]
     return polar(size, player.body + eighths * (math.pi / 4))
 
 

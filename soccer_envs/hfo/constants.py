@@ -38,7 +38,7 @@ TACKLE_LENGTH, TACKLE_WIDTH = 2.0, 1.25
 TACKLE_CYCLES = 9
 CATCH_LENGTH, CATCH_WIDTH = 1.2, 1.0
 CATCH_BAN = 5
-# A player can be marked only while another of its team is this near to the ball.
+# A player can be marked only while another of its team is nearer to the ball, and within this range.
 MARKING_RANGE = 5.0
 
 MAX_STAMINA = 8000.0

@@ -29,6 +29,7 @@ def _low_offset(own: Any, at: int) -> tuple[float, float]:
 
 @part
 def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked: float) -> bool:
+    holder, nearest = marked, c.MARKING_RANGE
     for rank in range(teammates, others):
         if low:
             number, ball = 100 * own[58 + 8 * others + rank], _low_offset(own, 51)
@@ -37,9 +38,9 @@ def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked
         else:
             at = 10 + 3 * (teammates + rank)
             number, distance = own[at + 2], length((own[at] - own[3]) * _X_SCALE, (own[at + 1] - own[4]) * _Y_SCALE)
-        if number > 0 and abs(number - marked) > 0.5 and distance < c.MARKING_RANGE:
-            return True
-    return False
+        if number > 0 and distance < nearest:
+            holder, nearest = number, distance
+    return abs(holder - marked) > 0.5
 
 
 @kernel

@@ -77,7 +77,7 @@ def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: i
 
 
 @part
-def _sides(observer: int, attackers: int, count: int) -> tuple[int, int, int, int]:
+def sides_of(observer: int, attackers: int, count: int) -> tuple[int, int, int, int]:
     """The range of the observer's team in the roster, then that of the other."""
     return (0, attackers, attackers, count) if observer < attackers else (attackers, count, 0, attackers)
 
@@ -109,7 +109,7 @@ def _landmarks(out: Any, view: Any, x: float, y: float, sin: Any, cos: Any) -> N
 
 
 @part
-def _ball_seems_held(match: Any, players: Any, observer: int, first: int, stop: int, own_distance: float) -> bool:
+def ball_seems_held(match: Any, players: Any, observer: int, first: int, stop: int, own_distance: float) -> bool:
     """The agent library takes a ball that an opponent can kick to be at rest."""
     nearest, holder = 1e18, observer
     for index in range(first, stop):
@@ -128,7 +128,7 @@ def _low(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: 
     player, count = players[np.uint64(observer)], len(players)
     x, y, motion = player.pos[0], player.pos[1], view.motion[np.uint64(observer)]
     sin, cos = motion[0], motion[1]
-    own_first, own_stop, other_first, other_stop = _sides(observer, attackers, count)
+    own_first, own_stop, other_first, other_stop = sides_of(observer, attackers, count)
 
     out[0] = out[1] = out[50] = out[54] = 1
     out[3], out[2] = in_frame(motion[4], motion[3], cos, sin)
@@ -144,7 +144,7 @@ def _low(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: 
     to_ball = _sight(out, 51, player, sin, cos, match.ball_pos)
     out[12] = _flag(to_ball <= c.AGENT_REACH)
     ux, uy, speed = view.ball_motion[0], view.ball_motion[1], view.ball_motion[2]
-    if to_ball > c.AGENT_REACH and _ball_seems_held(match, players, observer, other_first, other_stop, to_ball):
+    if to_ball > c.AGENT_REACH and ball_seems_held(match, players, observer, other_first, other_stop, to_ball):
         ux, uy, speed = 1.0, 0.0, 0.0
     out[55], out[56], out[57] = _scaled(speed, 0.0, 5.0), uy, ux
 
@@ -209,7 +209,7 @@ def _position(pos: Any, side: int) -> tuple[float, float]:
 def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: int, observer: int) -> None:
     """A defender's frame is turned half a circle about the centre spot, which is what `side` does here."""
     player, count, side = players[observer], len(players), roster[observer].side
-    own_first, own_stop, first, stop = _sides(observer, attackers, count)
+    own_first, own_stop, first, stop = sides_of(observer, attackers, count)
     out[0], out[1] = _position(player.pos, side)
     out[2] = wrapped(player.body / math.pi + (side == c.DEFENSE), 2.0)
     out[3], out[4] = _position(match.ball_pos, side)

@@ -62,7 +62,7 @@ class Simulator(Engine):
         self._observe(matches, obs)
 
     def _plan(self, chosen: np.ndarray) -> None:
-        plan(chosen, self._matches, self._players, self._orders, self._roster)
+        plan(chosen, self._matches, self._players, self._orders, self._roster, self._attackers)
 
     def _cycle(self, chosen: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
         play(chosen, self._matches, self._players, self._orders, self._roster, self._rules, events, outcome)

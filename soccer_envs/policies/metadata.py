@@ -8,10 +8,11 @@ METADATA_KEY = "soccer_envs"
 POLICY_FORMAT = 1
 
 
-def policy_metadata(game: Game, side: str, stochastic: bool) -> dict[str, str]:
+def policy_metadata(game: Game, side: str, stochastic: bool, masked: bool = False) -> dict[str, str]:
     """The ONNX metadata for a network from `observation` to `scores` and, if the game has any, `params`.
 
-    The scores of a stochastic policy are logits. Any other plays its best score.
+    The scores of a stochastic policy are logits. Any other plays its best score. A `masked` one chooses only among
+    the kinds that apply, with or without `mask=`.
     """
-    label = {"format": POLICY_FORMAT, "game": game.id, "stochastic": stochastic}
+    label = {"format": POLICY_FORMAT, "game": game.id, "stochastic": stochastic, "masked": masked}
     return {METADATA_KEY: json.dumps({**label, "interface": game.policy_interface(side)})}

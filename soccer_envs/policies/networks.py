@@ -44,7 +44,7 @@ def read_network(path: Path, game: Game, side: str | None, seed: int | None, det
     sides = [side] if side else game.sides
     for each in sides:
         if game.policy_interface(each) == interface:
-            return OwnNetwork(model, path, game, each, seed, deterministic, stochastic)
+            return OwnNetwork(model, path, game, each, seed, deterministic, stochastic, bool(about.get("masked")))
     here = game.policy_interface(sides[0])
     differences = (
         f"{key}={value!r} (here {here.get(key)!r})" for key, value in interface.items() if here.get(key) != value
@@ -121,9 +121,10 @@ class OwnNetwork(_Network):
         seed: int | None,
         deterministic: bool,
         stochastic: bool,
+        masked: bool,
     ) -> None:
         super().__init__(model, path, game, side, seed, deterministic)
-        self._stochastic = stochastic
+        self._stochastic, self.wants_mask = stochastic, masked
         self._try_out()
 
     def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -133,6 +134,8 @@ class OwnNetwork(_Network):
         params = rest[0].clip(-1, 1) if rest else features[:, :0]
         self._require_width("scores", scores, sum(self.choice_counts))
         self._require_width("params", params, self.parameter_count)
+        if mask is None and self.wants_mask:
+            mask = self.game.applicable(self.side, features)
         return self.choose(scores, mask, greedy or not self._stochastic), params
 
 

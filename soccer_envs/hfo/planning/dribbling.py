@@ -48,18 +48,18 @@ def _stays_at_feet(match: Any, feet: complex) -> bool:
 
 
 @routine
-def best_dribble(scene: Scene, me: int, dashes: int) -> tuple[float, complex, complex]:
+def best_dribble(scene: Scene, me: int, dashes: int, aim: complex) -> tuple[float, complex, complex]:
     """Of the safe runs with this many dashes, that of most worth, if any; its direction; and the touch for it."""
     match, player = scene.match, scene.players[me]
     ball, body = vector(match.ball_pos), facing(player)
     best, heading, touch = -FAR, 0j, 0j
     for index in range(_DIRECTIONS):
         direction = body * turned(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
-        worth = worth_of(vector(player.pos) + direction * (RUN[dashes] + 1), scene.roster[me].side)
+        worth = worth_of(vector(player.pos) + direction * (RUN[dashes] + 1), aim)
         if worth > best:
             velocity, cycles = _touch(match, player, direction, dashes, 0.87)
             end = ball + velocity * ROLL[cycles]
-            if on_pitch(end, min(1.0, ball.real)) and not is_stopped(scene, me, ball, velocity, cycles + 1, 0.2):
+            if on_pitch(end, min(1.0, ball.real)) and not is_stopped(scene, me, velocity, cycles + 1, 0.8):
                 best, heading, touch = worth, direction, velocity
     return best, heading, touch
 
@@ -93,7 +93,7 @@ def hold_ball(scene: Scene, me: int) -> Step:
 def dribble(scene: Scene, me: int) -> Step:
     match, player, own = scene.match, scene.players[me], scene.roster[me]
     if has_ball(match, player):
-        _, direction, touch = best_dribble(scene, me, 3)
+        _, direction, touch = best_dribble(scene, me, 3, own.side * GOAL)
         return set_off(scene, me, direction, touch) if direction else hold_ball(scene, me)
     touched_last = match.holder[0] == own.side and match.holder[1] == own.number
     if touched_last and ball_distance(match, player) < DRIBBLE_RANGE:
@@ -106,7 +106,7 @@ def dribble_to(scene: Scene, me: int, target: complex) -> Step:
     match, player = scene.match, scene.players[me]
     if not has_ball(match, player):
         return intercept(scene, me)
-    ball, body, feet = vector(match.ball_pos), facing(player), coasted(player, 1)
+    body, feet = facing(player), coasted(player, 1)
     if size(target - feet) < 1:
         return hold_ball(scene, me)
     wanted = along(target - feet)
@@ -117,7 +117,7 @@ def dribble_to(scene: Scene, me: int, target: complex) -> Step:
         touch, cycles = _touch(match, player, direction if must_turn else body, 5 if must_turn else 2, 0.55)
         if size(touch - vector(match.ball_vel)) > kick_strength(match, player):
             break
-        if not is_stopped(scene, me, ball, touch, cycles + 1, 0.2):
+        if not is_stopped(scene, me, touch, cycles + 1, 0.8):
             if must_turn and _stays_at_feet(match, feet):
                 return turn_along(player, direction)
             if not must_turn and _stays_at_feet(match, feet + body * (FULL_DASH * player.effort)):

@@ -3,31 +3,42 @@
 from soccer_envs.compiled.jit import routine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.planning.dribbling import best_dribble, hold_ball, set_off
-from soccer_envs.hfo.planning.kicking import best_pass, best_shot, kick_to
+from soccer_envs.hfo.planning.kicking import best_pass, best_shot, kick_to, worth_of
 from soccer_envs.hfo.planning.positioning import move
 from soccer_envs.hfo.planning.scene import GOAL, Scene, Step, has_ball, size, vector
 
-_SHOOTING_RANGE = 30.0
+_SHOOTING_RANGE = 25.0
+# Where a run ends, if no shot has opened on the way.
+_SHOOTING_SPOT = GOAL - 9
+# About how far the noise takes a shot off its line.
+_SHOT_SCATTER = 0.4
 
 
 @routine
 def field_player(scene: Scene, me: int) -> Step:
-    """With the ball it shoots if it can score, and else takes the safe run or pass that gains most."""
+    """With the ball it shoots if it is sure to score, and else takes the safe run or pass that gains most."""
     match, side = scene.match, scene.roster[me].side
     if not has_ball(match, scene.players[me]):
         return move(scene, me)
-    if side == c.OFFENSE and size(GOAL - vector(match.ball_pos)) < _SHOOTING_RANGE:
-        is_open, target, speed = best_shot(scene, me, 0.2)
-        if is_open:
-            return kick_to(scene, me, target, speed)
+    ball, aim = vector(match.ball_pos), side * _SHOOTING_SPOT
+    here, to_goal = worth_of(ball, aim), size(side * GOAL - ball)
 
-    best, direction, touch = best_dribble(scene, me, 3)
+    # Far from the goal, a long run is quickest.
+    for dashes in (12, 7, 3):
+        best, direction, touch = best_dribble(scene, me, dashes, aim)
+        if best > here + 0.7 * dashes and size(aim - ball) > dashes + 3:
+            break
     target, speed = GOAL, 0.0
     for mate in range(len(scene.roster)):
         if mate != me and scene.roster[mate].side == side and not scene.roster[mate].goalie:
-            worth, point, pace = best_pass(scene, me, mate)
+            worth, point, pace = best_pass(scene, me, mate, aim)
             if pace and worth > best:
                 best, target, speed = worth, point, pace
+    if side == c.OFFENSE and to_goal < _SHOOTING_RANGE:
+        # With no way forward, a slim chance will do.
+        is_open, point, pace = best_shot(scene, me, _SHOT_SCATTER if best > here else 0.0)
+        if is_open or (best <= here and size(aim - ball) < 4):
+            target, speed = point, pace
     if speed:
         return kick_to(scene, me, target, speed)
     return set_off(scene, me, direction, touch) if direction else hold_ball(scene, me)

@@ -1,6 +1,6 @@
 """Where each uniform number stands in a 4-3-3, by the ball's position.
 
-Each place is a least-squares fit to the formation of HFO's built-in team, and is 0.3 to 1.9 m off it on average.
+Each place is a least-squares fit to the formation of HFO's built-in team, and is 0.4 to 1.4 m off it on average.
 """
 
 import numpy as np
@@ -8,28 +8,29 @@ import numpy as np
 from soccer_envs.compiled.jit import routine
 from soccer_envs.hfo import constants as c
 
-# In the team's own frame, x and y as weights of 1, u, u², v, uv, |v|, u|v| and v|v|. The ball is the share u of the
-# way from the halfway line to the goal line, and the share v of the way from the middle to the touchline.
+# In the team's own frame, x and y as weights of 1, u, u², k, v, uv, kv, |v|, u|v| and v|v|. The ball is the share u
+# of the way from the halfway line to the goal line, of which k is in the penalty area, and the share v of the way
+# from the middle to the touchline.
 _LEFT_AND_CENTRE = {
     c.OFFENSE: {
-        2: ((-15, 29, -12, 1, 2, -1, 0, 0), (-5, -2, 1, 16, -8, -2, -1, -2)),
-        4: ((-11, 40, -22, -3, 10, -1, 2, 3), (-16, -9, 6, 11, 0, -2, 4, -1)),
-        6: ((-7, 44, -11, 0, 0, -1, 3, 0), (0, 0, 0, 22, 2, 0, 0, -8)),
-        7: ((-2, 46, -1, 15, -6, 3, -8, -8), (-13, 3, 7, 17, 2, 3, -10, -3)),
-        9: ((5, 52, -5, 2, 3, 6, -9, -4), (-26, 6, 16, 15, 7, 4, -16, -12)),
-        11: ((9, 52, -15, 0, 0, 5, -5, 0), (-1, 2, -2, 33, -6, 1, -1, -14)),
+        2: ((-15, 29, -11, -1, 0, 4, -5, -1, 0, 0), (-5, -2, 1, 0, 16, -8, 1, -2, -1, -2)),
+        4: ((-11, 41, -24, 1, -4, 7, 17, -1, 2, 5), (-16, -9, 6, 1, 11, 0, 0, -2, 4, -1)),
+        6: ((-6, 42, -9, -3, 0, 0, 0, -1, 3, 0), (-1, 0, -1, 2, 22, 2, 3, 2, 0, -9)),
+        7: ((0, 31, 21, -31, 15, -7, -1, 3, -8, -8), (-12, -1, 12, -6, 16, 4, -7, 3, -10, -3)),
+        9: ((7, 31, 25, -44, 2, 3, 3, 5, -8, -5), (-25, -9, 37, -27, 16, 4, 22, 5, -16, -13)),
+        11: ((9, 52, -15, 0, 0, 0, 0, 5, -5, 0), (-1, 4, -5, 5, 33, -4, -10, 2, -1, -15)),
     },
     c.DEFENSE: {
-        2: ((-9, -57, 15, -2, 2, 0, 3, 2), (-5, 5, -2, 23, -10, -4, 1, -8)),
-        4: ((-9, -56, 14, 1, -2, 2, 0, 1), (-17, 16, -3, 16, -2, -4, -3, -5)),
-        6: ((-5, -55, 15, 0, 0, 0, 2, 0), (-1, 1, 0, 29, -11, 1, -2, -11)),
-        7: ((1, -54, 12, 1, 2, -1, 2, 0), (-13, 6, -1, 15, -2, 0, -2, -1)),
-        9: ((6, -38, 9, -3, 2, 4, -2, 0), (-27, 1, 3, 7, -1, 2, 0, 0)),
-        11: ((6, -49, 14, 0, 0, 8, -1, 0), (0, 1, 2, 22, -12, 1, -3, -7)),
+        2: ((-12, -35, -17, 50, -3, 3, -4, 0, 2, 2), (-4, -1, 8, -14, 23, -10, -4, -4, 1, -8)),
+        4: ((-10, -46, 0, 23, 1, -3, 4, 2, 0, 1), (-16, 7, 11, -22, 15, 0, -15, -4, -4, -5)),
+        6: ((-5, -51, 9, 11, 0, 0, 0, 0, 2, 0), (-1, 2, -1, 2, 29, -10, -9, 1, -2, -12)),
+        7: ((1, -52, 9, 5, 1, 2, 0, -1, 2, 0), (-13, 5, 0, -3, 15, -2, -1, 0, -2, -1)),
+        9: ((6, -39, 10, -1, -3, 3, 0, 3, -1, 0), (-27, -1, 5, -3, 8, -1, 0, 2, 0, 0)),
+        11: ((7, -51, 16, -2, 0, 0, 0, 7, 0, 0), (-1, 3, -2, 5, 22, -12, -2, 1, -4, -7)),
     },
 }
 _MIRROR_IMAGES = {3: 2, 5: 4, 8: 7, 10: 9}
-_ODD_IN_V = np.array([1, 1, 1, -1, -1, 1, 1, -1])
+_ODD_IN_V = np.array([1, 1, 1, 1, -1, -1, -1, 1, 1, -1])
 
 
 def _weights(side: int) -> np.ndarray:
@@ -48,7 +49,7 @@ _WEIGHTS = np.stack([_weights(c.OFFENSE), _weights(c.DEFENSE)])
 @routine
 def formation_point(side: int, number: int, ball: complex) -> complex:
     u, v = min(max(ball.real / c.HALF_LENGTH, 0.0), 1.0), min(max(side * ball.imag / c.HALF_WIDTH, -1.0), 1.0)
-    point = 0j
-    for index, term in enumerate((1.0, u, u * u, v, u * v, abs(v), u * abs(v), v * abs(v))):
+    k, point = max(u - 0.7, 0.0), 0j
+    for index, term in enumerate((1.0, u, u * u, k, v, u * v, k * v, abs(v), u * abs(v), v * abs(v))):
         point += _WEIGHTS[int(side == c.DEFENSE), number, index] * term
     return side * point

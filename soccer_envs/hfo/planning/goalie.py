@@ -1,15 +1,16 @@
-"""The built-in goalie."""
+"""The built-in goalie. It stands side-on, so that it can run along its line either way without turning."""
+
+from typing import Any
 
 from soccer_envs.compiled.jit import part, routine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.planning.kicking import heads_for_goal, kick_to, tackle
-from soccer_envs.hfo.planning.running import dash_by, go_to, intercept, turn_along
+from soccer_envs.hfo.planning.running import go_to, intercept, lunge, turn_along
 from soccer_envs.hfo.planning.scene import (
     CATCH_REACH,
     GOAL,
     HORIZON,
-    IDLE,
     Scene,
     Step,
     angle,
@@ -19,9 +20,12 @@ from soccer_envs.hfo.planning.scene import (
     facing,
     has_ball,
     in_penalty_area,
+    nearest_opponent,
     race,
     seen_along,
     size,
+    turned,
+    turns_needed,
     vector,
 )
 
@@ -31,58 +35,105 @@ _PIVOT = 59.5
 
 
 @part
-def _should_chase(scene: Scene, me: int) -> bool:
-    own, _, opponent = race(scene, me)
-    meeting = ball_at(scene.match, own)
-    if heads_for_goal(scene.match, 2.0) and own < opponent:
+def _should_chase(scene: Scene, me: int, own: int, mate: int, opponent: int) -> bool:
+    match, player = scene.match, scene.players[me]
+    soon, distance = ball_at(match, 1), ball_distance(match, player)
+    if soon.real > 44.5 and abs(soon.imag) < 10:
+        return mate > 0 and not (own > opponent + 3 and opponent < 7)
+    if heads_for_goal(match, 2.0) and own < opponent:
         return True
-    if not in_penalty_area(meeting, 0.5):
+    meeting = ball_at(match, own)
+    if not in_penalty_area(meeting, 1 + 0.1 * distance) or opponent <= own - 2 or mate == 0 < opponent:
         return False
-    if meeting.real > 44.5 and abs(meeting.imag) < 10:
-        return True
-    return opponent > own - 2
+    return nearest_opponent(scene, me, meeting)[1] >= 0.7 * size(meeting - vector(player.pos))
 
 
 @part
-def _station(scene: Scene, me: int) -> complex:
-    _, mate, opponent = race(scene, me)
-    ball = ball_at(scene.match, min(mate, opponent))
-    wing = 1.0 if ball.imag > 0 else -1.0
-    from_post = complex(ball.real - c.HALF_LENGTH, abs(ball.imag) - c.GOAL_HALF_WIDTH)
-    if from_post.imag > 3 and 90 < angle(from_post) < 140:
-        return complex(51.5, wing * c.GOAL_HALF_WIDTH)
-    if from_post.real > -8 and from_post.imag > 2:
-        return complex(_LINE, wing * (c.GOAL_HALF_WIDTH - 0.1))
-    ball = ball_at(scene.match, min(opponent, 5))
-    return complex(_LINE, clip(ball.imag * (_PIVOT - _LINE) / max(_PIVOT - ball.real, 0.1), c.GOAL_HALF_WIDTH - 0.5))
+def _run_either_way(player: Any, offset: complex, backwards: bool, tolerance: float, power: float) -> Step:
+    heading = -offset if backwards else offset
+    if turns_needed(player, heading, tolerance):
+        return turn_along(player, heading)
+    return c.DASH, -power if backwards else power, 0.0
 
 
 @routine
-def _keep_station(scene: Scene, me: int) -> Step:
-    """It stands side-on, so that it can run along the line either way without turning."""
+def _chase(scene: Scene, me: int, own: int) -> Step:
+    """A shot that it cannot meet in time, it tries to block where the shot passes it."""
     match, player = scene.match, scene.players[me]
-    ball, station, body = vector(match.ball_pos), _station(scene, me), facing(player)
-    offset, distance = station - vector(player.pos), ball_distance(match, player)
-    side_on = 1j if ball.imag > player.pos[1] else -1j
-    tolerance = max(0.1 * distance, 0.5)
-    if abs(offset.real) > 3:
-        power = 100.0
-    elif ball.real < 30:
-        power = c.STAMINA_GAIN
-    else:
-        power = 100.0
+    ball, ball_vel = vector(match.ball_pos), vector(match.ball_vel)
+    if ball_at(match, own).real < c.HALF_LENGTH + 0.5 or ball_vel.real <= 0:
+        return intercept(scene, me)
+    step = lunge(scene, me)
+    if step[0] != c.NOOP:
+        return step
+    x = player.pos[0] if player.pos[0] > ball.real else c.HALF_LENGTH
+    offset = ball + ball_vel * ((x - ball.real) / ball_vel.real) - vector(player.pos)
+    return _run_either_way(player, offset, seen_along(facing(player), offset).real < 0, CATCH_REACH - 0.1, 100.0)
 
-    if size(station - coasted(player, HORIZON)) < tolerance and size(vector(player.vel)) > 0.1 and ball.real > 30:
-        return dash_by(player, -seen_along(body, vector(player.vel)).real, 100.0)
-    if abs(offset.real) > 0.5:
+
+@part
+def _station(match: Any, mate: int, opponent: int) -> complex:
+    ball = ball_at(match, min(mate, opponent))
+    wing = 1.0 if ball.imag > 0 else -1.0
+    from_post = complex(ball.real - c.HALF_LENGTH, abs(ball.imag) - c.GOAL_HALF_WIDTH)
+    if from_post.imag > 3 and 0 < -from_post.real < 1.19 * from_post.imag:
+        return complex(51.5, wing * c.GOAL_HALF_WIDTH)
+    if from_post.real > -8 and from_post.imag > 2:
+        return complex(_LINE, wing * (c.GOAL_HALF_WIDTH - 0.1))
+    ball = ball_at(match, min(opponent, 10))
+    return complex(_LINE, clip(ball.imag * (_PIVOT - _LINE) / max(_PIVOT - ball.real, 0.1), c.GOAL_HALF_WIDTH - 0.5))
+
+
+@part
+def _urgency(match: Any, player: Any, off_line: float, opponent: int) -> float:
+    """The power of its dashes."""
+    ball, easy = vector(match.ball_pos), c.STAMINA_GAIN * player.recovery
+    if off_line > 3:
+        return 100.0
+    if ball.real < 30:
+        return easy if player.stamina > 0.9 * c.MAX_STAMINA else 0.5 * easy
+    if ball.real < c.PENALTY_LINE:
+        return easy if abs(ball.imag) > 20 else 100.0 if opponent <= 3 else 60.0
+    return 100.0 if abs(ball.imag) < c.PENALTY_HALF_WIDTH or opponent <= 3 else easy
+
+
+@part
+def _go_watching(match: Any, player: Any, station: complex, tolerance: float, power: float) -> Step:
+    """Backwards, if it would otherwise have the ball behind it."""
+    offset = station - coasted(player, HORIZON)
+    backwards = abs(angle(seen_along(offset, ball_at(match, 1) - vector(player.pos)))) > 110
+    return _run_either_way(player, offset, backwards, tolerance, power)
+
+
+@routine
+def _keep_station(scene: Scene, me: int, mate: int, opponent: int) -> Step:
+    match, player = scene.match, scene.players[me]
+    ball, station, body = vector(match.ball_pos), _station(match, mate, opponent), facing(player)
+    offset, distance = station - vector(player.pos), ball_distance(match, player)
+    power, wing = _urgency(match, player, abs(offset.real), opponent), 1.0 if ball_at(match, 1).imag > 0 else -1.0
+
+    awaits_cross = abs(station.imag) > c.GOAL_HALF_WIDTH - 0.8 and abs(ball.imag) > 1.73 * (c.HALF_LENGTH - ball.real)
+    if awaits_cross:
+        tolerance = max(0.1 * distance, 0.5)
+        if size(offset) > tolerance:
+            return _go_watching(match, player, station, tolerance, power)
+        return turn_along(player, turned(-170 * wing))
+    if abs(offset.real) > 0.5 and (opponent >= 4 or distance > 18):
+        if distance < 30 or opponent == 0:
+            return _go_watching(match, player, station, 0.5, power)
         step = go_to(player, station, 0.5, power)
-        if step[0] != c.NOOP:
-            return step
-    if abs(angle(seen_along(body, side_on))) > 7 and (ball.real < 36 or abs(body.real) > 0.12):
-        return turn_along(player, side_on)
+        return turn_along(player, 1j * body.imag) if step[0] == c.NOOP else step
+
+    askew = body.imag * wing < 0.996
+    under_threat = opponent < 7 and size(GOAL - ball) < 20
+    if askew and not under_threat:
+        return turn_along(player, 1j * wing)
+    tolerance = max(0.08 * distance, 0.5)
     if abs(offset.imag) > tolerance:
-        return c.DASH, power if offset.imag * body.imag > 0 else -power, 0.0
-    return IDLE
+        if abs(body.real) < 0.122:
+            return c.DASH, power if offset.imag * body.imag > 0 else -power, 0.0
+        return _go_watching(match, player, station, tolerance, power)
+    return turn_along(player, 1j * wing if askew else body)
 
 
 @routine
@@ -96,4 +147,7 @@ def goalie(scene: Scene, me: int) -> Step:
     step = tackle(scene, me)
     if step[0] != c.NOOP:
         return step
-    return intercept(scene, me) if _should_chase(scene, me) else _keep_station(scene, me)
+    own, mate, opponent = race(scene, me)
+    if _should_chase(scene, me, own, mate, opponent):
+        return _chase(scene, me, own)
+    return _keep_station(scene, me, mate, opponent)

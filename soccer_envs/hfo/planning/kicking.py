@@ -58,7 +58,7 @@ def top_speed(ball_vel: complex, strength: float, direction: complex) -> float:
 
 @routine
 def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
-    """If one kick is too weak, a first touch lays the ball where a second is stronger."""
+    """If one kick is too weak, a touch lays the ball where the next is stronger. Before that may come a backswing."""
     match, player = scene.match, scene.players[me]
     ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
     at_once = top_speed(ball_vel, strength, along(target - ball))
@@ -75,6 +75,10 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
                 worth = min(later, speed) + 0.1 * (later - speed) * (later > speed)
                 if worth > best and nearest_opponent(scene, me, point)[1] > c.SERVER_REACH + 0.6:
                     velocity, best = touch, worth
+        way = along(target - ball)
+        is_ahead_and_slow = seen_along(way, ball - feet).real > 0 and seen_along(way, ball_vel).real < 0.9
+        if best < 0.97 * speed and is_ahead_and_slow and nearest_opponent(scene, me, feet)[1] > 4:
+            velocity = feet - way * 0.6 - ball
     return kick_at(match, player, velocity)
 
 
@@ -87,13 +91,13 @@ def cycles_to_roll(distance: float, speed: float) -> int:
 
 @routine
 def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, float]:
-    """Whether some shot beats every opponent by `margin` metres; and the target and speed of the best one."""
+    """Whether some shot beats every opponent and the posts by `margin` metres; and the target and speed of the best one."""
     match, player = scene.match, scene.players[me]
     ball, strength = vector(match.ball_pos), kick_strength(match, player)
     keeper, keeper_distance = nearest_opponent(scene, me, GOAL)
     best, is_open, target, speed = -FAR, False, GOAL, c.BALL_MAX_SPEED
     for index in range(SHOT_TARGETS):
-        point = GOAL + 1j * _SHOT_WIDTH * (2 * index / (SHOT_TARGETS - 1) - 1)
+        point = GOAL + 1j * (_SHOT_WIDTH - max(margin, 0.0)) * (2 * index / (SHOT_TARGETS - 1) - 1)
         direction, distance = along(point - ball), size(point - ball)
         # Far from the goalie is good. From afar, so is a margin to the posts.
         gap = abs(angle(seen_along(direction, keeper - ball))) if keeper_distance < 20 else 90.0
@@ -104,7 +108,7 @@ def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, floa
             cycles = cycles_to_roll(distance + 2, pace)
             if aim * bonus + 10 > best:
                 scores = cycles < HORIZON and not is_stopped(
-                    scene, me, ball, direction * pace, cycles_to_roll(distance, pace), margin
+                    scene, me, direction * pace, cycles_to_roll(distance, pace), margin
                 )
                 worth = aim * bonus + 10 if scores else aim * pace
                 if worth > best:
@@ -119,27 +123,27 @@ def shoot(scene: Scene, me: int) -> Step:
 
 
 @part
-def worth_of(point: complex, side: int) -> float:
-    """What it is worth to a side to have the ball there."""
-    return side * point.real + max(40 - size(side * GOAL - point), 0.0)
+def worth_of(point: complex, aim: complex) -> float:
+    """What it is worth to have the ball there, to a player who wants it at `aim`. Far off, only x counts."""
+    return -abs(aim.real - point.real) - min(size(aim - point), 40.0)
 
 
 @routine
-def best_pass(scene: Scene, me: int, receiver: int) -> tuple[float, complex, float]:
+def best_pass(scene: Scene, me: int, receiver: int, aim: complex) -> tuple[float, complex, float]:
     """Of the passes to a player's feet or into the space around it, the safe one of most worth, if any."""
-    ball, player, side = vector(scene.match.ball_pos), scene.players[receiver], scene.roster[me].side
+    ball, player = vector(scene.match.ball_pos), scene.players[receiver]
     best, target, speed = -FAR, ball, 0.0
     for spot in range(17):
         lead = 0.0 if spot == 0 else 2.2 if spot <= 8 else 4.4
         point = coasted(player, HORIZON) + turned(45.0 * spot) * lead
-        worth, distance = worth_of(point, side), size(point - ball)
+        worth, distance = worth_of(point, aim), size(point - ball)
         if worth > best and on_pitch(point, 1.0 if spot else -1.0) and distance > c.SERVER_REACH:
             # As fast as the receiver can get there and stop it.
             for cycles in range(2, 40):
                 pace = distance / ROLL[cycles]
-                can_be_stopped = pace <= c.BALL_MAX_SPEED and pace * c.BALL_DECAY**cycles < 1.6
-                if can_be_stopped and can_reach(player, point, cycles - 1, 0.5):
-                    if not is_stopped(scene, me, ball, along(point - ball) * pace, cycles + 1, 0.3):
+                can_be_stopped = pace <= c.BALL_MAX_SPEED and pace * c.BALL_DECAY**cycles < 1.3
+                if can_be_stopped and can_reach(scene, receiver, point, cycles - 1, 0.5):
+                    if not is_stopped(scene, me, along(point - ball) * pace, cycles + 1, 0.8):
                         best, target, speed = worth, point, pace
                     break
     return best, target, speed
@@ -147,7 +151,7 @@ def best_pass(scene: Scene, me: int, receiver: int) -> tuple[float, complex, flo
 
 @routine
 def pass_to(scene: Scene, me: int, receiver: int) -> Step:
-    _, target, speed = best_pass(scene, me, receiver)
+    _, target, speed = best_pass(scene, me, receiver, scene.roster[me].side * GOAL)
     return kick_to(scene, me, target, speed) if speed else IDLE
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from soccer_envs.compiled.jit import kernel, part
 from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.features import X_RANGE, Y_RANGE
+from soccer_envs.hfo.observation import ball_seems_held, sides_of
 from soccer_envs.hfo.planning.dribbling import dribble, dribble_to
 from soccer_envs.hfo.planning.field_player import field_player
 from soccer_envs.hfo.planning.goalie import goalie
@@ -15,6 +17,7 @@ from soccer_envs.hfo.planning.positioning import defend_goal, mark_player, move,
 from soccer_envs.hfo.planning.running import intercept
 from soccer_envs.hfo.planning.scene import IDLE, UNKNOWN, Scene, Step, has_ball, vector
 from soccer_envs.hfo.rules import NO_AGENT
+from soccer_envs.hfo.state import MATCH
 
 _MIDDLE, _HALF_SPAN = (X_RANGE[0] + X_RANGE[1]) / 2, (X_RANGE[1] - X_RANGE[0]) / 2
 
@@ -59,17 +62,26 @@ def _planned(scene: Scene, me: int, action: int, params: Any) -> Step:
 
 
 @part
-def _plan_match(scene: Scene, orders: Any) -> None:
-    for me in range(len(orders)):
-        scene.arrivals[me] = UNKNOWN
+def _plan_match(
+    match: Any, resting: Any, players: Any, orders: Any, roster: Any, attackers: int, arrivals: Any
+) -> None:
+    """`resting` is scratch for the match as it seems to those who take the ball to be held."""
+    for index in range(2):
+        resting.ball_pos[index], resting.holder[index] = match.ball_pos[index], match.holder[index]
+        for me in range(len(orders)):
+            arrivals[index, me, 0] = arrivals[index, me, 1] = UNKNOWN
     for me in range(len(orders)):
         order, action = orders[me], orders[me].action
-        if scene.players[me].tackle_cycles:
-            step = IDLE
-        elif scene.roster[me].agent == NO_AGENT:
-            step = goalie(scene, me) if scene.roster[me].goalie else field_player(scene, me)
-        elif action <= c.KICK or action == c.CATCH or action == c.NOOP:  # noqa: SIM109
+        is_npc = roster[me].agent == NO_AGENT
+        if not is_npc and (action <= c.KICK or action == c.CATCH or action == c.NOOP):  # noqa: SIM109
             continue
+        distance, (_, _, first, stop) = ball_distance(match, players[me]), sides_of(me, attackers, len(orders))
+        held = distance > c.AGENT_REACH and ball_seems_held(match, players, me, first, stop, distance)
+        scene = Scene(resting if held else match, players, roster, arrivals[int(held)], held)
+        if players[me].tackle_cycles:
+            step = IDLE
+        elif is_npc:
+            step = goalie(scene, me) if roster[me].goalie else field_player(scene, me)
         else:
             step = _planned(scene, me, action, order.params)
         order.action, order.params[0], order.params[1] = step
@@ -77,7 +89,7 @@ def _plan_match(scene: Scene, orders: Any) -> None:
 
 
 @kernel
-def plan(chosen: Any, matches: Any, players: Any, orders: Any, roster: Any) -> None:
-    arrivals = np.empty(len(roster), np.int64)
+def plan(chosen: Any, matches: Any, players: Any, orders: Any, roster: Any, attackers: int) -> None:
+    resting, arrivals = np.zeros(1, MATCH), np.empty((2, len(roster), 2), np.int64)
     for index in chosen:
-        _plan_match(Scene(matches[index], players[index], roster, arrivals), orders[index])
+        _plan_match(matches[index], resting[0], players[index], orders[index], roster, attackers, arrivals)

@@ -7,7 +7,6 @@ from soccer_envs.hfo.planning.formation import formation_point
 from soccer_envs.hfo.planning.kicking import tackle
 from soccer_envs.hfo.planning.running import go_to, intercept, turn_to_ball
 from soccer_envs.hfo.planning.scene import (
-    FAR,
     GOAL,
     IDLE,
     Scene,
@@ -15,7 +14,6 @@ from soccer_envs.hfo.planning.scene import (
     angle,
     ball_at,
     race,
-    size,
     squared,
     turned,
     vector,
@@ -95,10 +93,10 @@ def reduce_angle_to_goal(scene: Scene, me: int) -> Step:
 @routine
 def mark_player(scene: Scene, me: int, marked: int) -> Step:
     """Between an opponent and another who is on the ball. IDLE if there is no such other."""
-    holder, nearest = 0j, FAR
+    holder, nearest = marked, c.MARKING_RANGE
     for other in range(len(scene.roster)):
-        distance = size(vector(scene.players[other].pos) - vector(scene.match.ball_pos))
-        if other != marked and scene.roster[other].side != scene.roster[me].side and distance < nearest:
-            holder, nearest = vector(scene.players[other].pos), distance
+        distance = ball_distance(scene.match, scene.players[other])
+        if scene.roster[other].side != scene.roster[me].side and distance < nearest:
+            holder, nearest = other, distance
     place = vector(scene.players[marked].pos)
-    return move_to(scene, me, place + 0.1 * (holder - place)) if nearest < c.MARKING_RANGE else IDLE
+    return IDLE if holder == marked else move_to(scene, me, 0.9 * place + 0.1 * vector(scene.players[holder].pos))

@@ -1,18 +1,21 @@
 """Getting to a point, and to the ball."""
 
+import math
 from typing import Any
 
 from soccer_envs.compiled.jit import part, routine
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.commands import turn_damping
+from soccer_envs.hfo.commands import DASH_RATES, turn_damping
 from soccer_envs.hfo.planning.scene import (
+    COAST,
+    FULL_DASH,
     HORIZON,
     IDLE,
-    RUN,
     Scene,
     Step,
     angle,
     arrival,
+    backs_up,
     ball_at,
     clip,
     coasted,
@@ -20,12 +23,15 @@ from soccer_envs.hfo.planning.scene import (
     has_ball,
     seen_along,
     size,
+    sure_reach,
+    turned,
     turns_needed,
     vector,
 )
 
-# Where a player wants the ball when it gets there: just ahead of its feet.
-TRAP_DISTANCE = 0.52
+# Where a player wants the ball when it gets there: just ahead of its feet, or of its hands.
+_TRAP_DISTANCE = 0.52
+_CATCH_DISTANCE = 0.9
 
 
 @part
@@ -54,6 +60,8 @@ def go_to(player: Any, point: complex, tolerance: float, power: float) -> Step:
     body = facing(player)
     ahead, speed = seen_along(body, offset), seen_along(body, vector(player.vel)).real
     if turns_needed(player, offset, tolerance):
+        if size(offset) < tolerance + 0.6 and abs(ahead.real) < tolerance:
+            return c.DASH, dash_by(player, FULL_DASH, power)[1], 90.0 if ahead.imag > 0 else -90.0
         too_fast_to_turn = abs(angle(ahead)) > max(180 / turn_damping(player), 90.0)
         if not (too_fast_to_turn and size(offset) < 2):
             return turn_along(player, offset)
@@ -61,13 +69,35 @@ def go_to(player: Any, point: complex, tolerance: float, power: float) -> Step:
 
 
 @routine
+def lunge(scene: Scene, me: int) -> Step:
+    """A dash at an angle to the body that gets to the ball at once, or IDLE."""
+    player, ball = scene.players[me], ball_at(scene.match, 1)
+    offset, nearest, step = seen_along(facing(player), ball - coasted(player, 1)), sure_reach(scene, me, ball), IDLE
+    for eighths in range(-2, 3 if size(offset) < nearest + FULL_DASH else -2):
+        left = size(offset - turned(45.0 * eighths) * (FULL_DASH * player.effort * DASH_RATES[abs(eighths)]))
+        if left < nearest:
+            nearest, step = left, (c.DASH, 100.0, 45.0 * eighths)
+    return step
+
+
+@routine
 def intercept(scene: Scene, me: int) -> Step:
     match, player = scene.match, scene.players[me]
-    cycles = max(arrival(scene, me), 1)
-    offset = ball_at(match, cycles) - coasted(player, cycles)
-    if has_ball(match, player) and size(offset) < c.AGENT_REACH:
+    cycles = max(arrival(scene, me, me), 1)
+    point = ball_at(match, cycles)
+    offset, reach = point - coasted(player, cycles), sure_reach(scene, me, point)
+    if cycles == 1 and size(offset) < _CATCH_DISTANCE and (scene.roster[me].goalie or has_ball(match, player)):
         return turn_to_ball(match, player)
-    if turns_needed(player, offset, c.SERVER_REACH - 0.2):
-        return turn_along(player, offset)
-    gap = seen_along(facing(player), offset).real - TRAP_DISTANCE
-    return dash_by(player, gap / (RUN[1] / 0.6) if cycles == 1 else gap * (1 - c.PLAYER_DECAY), 100.0)
+    step = lunge(scene, me)
+    if cycles > 1 and step[0] != c.NOOP:
+        return step
+    heading = -offset if backs_up(scene, me, offset, point) else offset
+    if size(offset) > reach and turns_needed(player, heading, reach):
+        return turn_along(player, heading)
+    ahead = seen_along(facing(player), offset)
+    trap = math.sqrt(max(_CATCH_DISTANCE**2 - ahead.imag**2, 0.0))
+    if not scene.roster[me].goalie:
+        trap = min(trap, _TRAP_DISTANCE)
+    elif size(vector(match.ball_vel)) > 1.5:
+        trap = 0.0
+    return dash_by(player, (ahead.real - (trap if heading == offset else 0.0)) / COAST[cycles], 100.0)

@@ -36,8 +36,11 @@ class Scene(NamedTuple):
     match: Any
     players: Any
     roster: Any
-    # Per player, the cycles that it needs to get to the ball. UNKNOWN until a planner asks.
+    # Per player, the cycles that it needs to get to the ball: by its own reckoning, and by that of the others.
+    # UNKNOWN until a planner asks.
     arrivals: Any
+    # Whether an opponent seems to have the ball, which then seems to be at rest.
+    held: bool
 
 
 @part
@@ -118,6 +121,12 @@ def reach_of(scene: Scene, who: int, point: complex) -> float:
     return CATCH_REACH if scene.roster[who].goalie and in_penalty_area(point, 0.0) else c.SERVER_REACH
 
 
+@part
+def sure_reach(scene: Scene, who: int, point: complex) -> float:
+    """With a margin for the noise of the ball and the player."""
+    return reach_of(scene, who, point) - 0.15
+
+
 @routine
 def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
     """The cycles of turning before a run can end within `tolerance` of `offset`."""
@@ -133,50 +142,59 @@ def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
 
 
 @part
-def can_reach(player: Any, point: complex, cycles: int, reach: float) -> bool:
+def backs_up(scene: Scene, who: int, offset: complex, point: complex) -> bool:
+    """Near its goal, the goalie runs backwards to what is behind it."""
+    near_goal = scene.roster[who].goalie and squared(point - GOAL) < 21**2
+    return near_goal and seen_along(facing(scene.players[who]), offset).real < 0
+
+
+@part
+def can_reach(scene: Scene, who: int, point: complex, cycles: int, reach: float) -> bool:
     """Whether the player can be within `reach` of the point that many cycles from now."""
+    player = scene.players[who]
     offset, free = point - coasted(player, cycles), cycles - player.tackle_cycles
     distance = squared(offset)
     if free < 0 or distance > (reach + player.effort * RUN[free]) ** 2:
         return False
     if distance <= reach * reach:
         return True
-    dashes = free - turns_needed(player, offset, reach)
+    dashes = free - turns_needed(player, -offset if backs_up(scene, who, offset, point) else offset, reach)
     return dashes > 0 and distance <= (reach + player.effort * RUN[dashes]) ** 2
 
 
 @routine
-def _first_arrival(scene: Scene, who: int) -> int:
+def _first_arrival(scene: Scene, who: int, guessed: bool) -> int:
     match, player = scene.match, scene.players[who]
     distance = ball_distance(match, player)
-    if distance <= c.AGENT_REACH:
+    if distance <= (c.SERVER_REACH if guessed else c.AGENT_REACH):
         return 0
     soonest = int((distance - CATCH_REACH) / (size(vector(match.ball_vel)) + c.PLAYER_MAX_SPEED))
     for cycles in range(max(soonest, 1), HORIZON):
         point = ball_at(match, cycles)
-        # With a margin, since the ball strays further the longer it rolls.
-        if can_reach(player, point, cycles, reach_of(scene, who, point) - (0.15 if cycles == 1 else 0.2)):
+        reach = reach_of(scene, who, point) if guessed else sure_reach(scene, who, point)
+        if can_reach(scene, who, point, cycles, reach):
             return cycles
     return HORIZON
 
 
 @part
-def arrival(scene: Scene, who: int) -> int:
-    if scene.arrivals[who] == UNKNOWN:
-        scene.arrivals[who] = _first_arrival(scene, who)
-    return scene.arrivals[who]
+def arrival(scene: Scene, who: int, viewer: int) -> int:
+    guessed = who != viewer
+    if scene.arrivals[who, int(guessed)] == UNKNOWN:
+        scene.arrivals[who, int(guessed)] = _first_arrival(scene, who, guessed)
+    return scene.arrivals[who, int(guessed)]
 
 
 @routine
 def race(scene: Scene, me: int) -> tuple[int, int, int]:
     """The cycles to the ball of this player, of its fastest teammate in the field, and of the fastest opponent."""
-    mate = opponent = NEVER
+    mate, opponent = NEVER, 0 if scene.held else NEVER
     for other in range(len(scene.roster)):
         if scene.roster[other].side != scene.roster[me].side:
-            opponent = min(opponent, arrival(scene, other))
+            opponent = min(opponent, arrival(scene, other, me)) if opponent else 0
         elif other != me and not scene.roster[other].goalie:
-            mate = min(mate, arrival(scene, other))
-    return arrival(scene, me), mate, opponent
+            mate = min(mate, arrival(scene, other, me))
+    return arrival(scene, me, me), mate, opponent
 
 
 @routine
@@ -192,8 +210,9 @@ def nearest_opponent(scene: Scene, me: int, point: complex) -> tuple[complex, fl
 
 
 @routine
-def is_stopped(scene: Scene, me: int, start: complex, velocity: complex, cycles: int, margin: float) -> bool:
-    """Whether an opponent can get to a ball that is kicked from `start`, within that many cycles."""
+def is_stopped(scene: Scene, me: int, velocity: complex, cycles: int, margin: float) -> bool:
+    """Whether an opponent can get to the ball within that many cycles, if it is kicked to this velocity."""
+    start = vector(scene.match.ball_pos)
     for other in range(len(scene.roster)):
         if scene.roster[other].side != scene.roster[me].side:
             player = scene.players[other]
@@ -201,6 +220,6 @@ def is_stopped(scene: Scene, me: int, start: complex, velocity: complex, cycles:
             for cycle in range(max(int(off_line - CATCH_REACH - margin), 1), cycles + 1):
                 point = start + velocity * ROLL[cycle]
                 # Nobody reacts to a kick before seeing it, which costs the first cycle.
-                if can_reach(player, point, cycle - 1, reach_of(scene, other, point) + margin):
+                if can_reach(scene, other, point, cycle - 1, reach_of(scene, other, point) + margin):
                     return True
     return False
