@@ -59,7 +59,7 @@ def best_dribble(scene: Scene, me: int, dashes: int, aim: complex) -> tuple[floa
         if worth > best:
             velocity, cycles = _touch(match, player, direction, dashes, 0.87)
             end = ball + velocity * ROLL[cycles]
-            if on_pitch(end, min(1.0, ball.real)) and not is_stopped(scene, me, velocity, cycles + 1, 0.8):
+            if on_pitch(end, min(1.0, ball.real)) and not is_stopped(scene, me, velocity, cycles + 1, 0.3):
                 best, heading, touch = worth, direction, velocity
     return best, heading, touch
 

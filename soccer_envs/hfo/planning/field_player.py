@@ -9,7 +9,7 @@ from soccer_envs.hfo.planning.scene import GOAL, Scene, Step, has_ball, size, ve
 
 _SHOOTING_RANGE = 25.0
 # Where a run ends, if no shot has opened on the way.
-_SHOOTING_SPOT = GOAL - 9
+_SHOOTING_SPOT = GOAL - 5
 # About how far the noise takes a shot off its line.
 _SHOT_SCATTER = 0.4
 

@@ -143,7 +143,7 @@ def best_pass(scene: Scene, me: int, receiver: int, aim: complex) -> tuple[float
                 pace = distance / ROLL[cycles]
                 can_be_stopped = pace <= c.BALL_MAX_SPEED and pace * c.BALL_DECAY**cycles < 1.3
                 if can_be_stopped and can_reach(scene, receiver, point, cycles - 1, 0.5):
-                    if not is_stopped(scene, me, along(point - ball) * pace, cycles + 1, 0.8):
+                    if not is_stopped(scene, me, along(point - ball) * pace, cycles + 1, 0.3):
                         best, target, speed = worth, point, pace
                     break
     return best, target, speed
