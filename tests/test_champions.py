@@ -16,3 +16,8 @@ def test_the_soccer_twos_champion_beats_the_scripted_team(kick):
 def test_the_hfo_champion_scores_quickly():
     outcomes, lengths = outcomes_of("champion", 1000)
     assert np.mean(outcomes == 1) >= 0.99 and lengths.mean() <= 80
+
+
+def test_the_striker_beats_the_goalie():
+    options = {"defense_npcs": 1, "features": "high", "actions": ["kick_to", "intercept", "shoot"]}
+    assert np.mean(outcomes_of("striker", 500, offense_agents=1, **options)[0] == 1) >= 0.9

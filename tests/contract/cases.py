@@ -14,6 +14,7 @@ CASES = {
         HFO,
         {"offense_agents": 3, "defense_agents": 2, "features": "high", "messages": 3, "hearing": "hfo"},
     ),
+    "hfo-npcs": (HFO, {"offense_npcs": 1, "defense_npcs": 2, "actions": "high", "flat_actions": True}),
     "hfo-flat": (HFO, {"defense_agents": 1, "flat_actions": True, "messages": "observation"}),
 }
 every_case = pytest.mark.parametrize(("env_id", "options"), CASES.values(), ids=CASES)

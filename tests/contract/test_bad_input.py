@@ -97,7 +97,6 @@ def test_a_bad_state_is_named_and_changes_nothing(env_id, fields, words):
         (HFO, {"offense_agents": 11}, "offense_agents"),
         (HFO, {"offense_agents": 0}, "offense_agents"),
         (HFO, {"defense_agents": 12}, "defense_agents"),
-        (HFO, {"defense_npcs": 1}, "no built-in players"),
         (HFO, {"messages": 10**6}, "messages"),
         (HFO, {"actions": ["dash", "fly"]}, "fly"),
         (HFO, {"actions": ["dash", "dash"]}, "only once"),

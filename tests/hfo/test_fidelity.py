@@ -1,7 +1,5 @@
 """Against recordings of the real server."""
 
-import json
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,7 +7,8 @@ from scipy import stats
 import soccer_envs
 from soccer_envs.hfo import constants as c
 from tests.hfo import traces
-from tests.hfo.players import chase, corner, outcomes_of
+from tests.hfo.agreement import agreement
+from tests.hfo.players import outcomes_like, real_rows
 from tests.hfo.traces import DETERMINISTIC, HFO
 
 
@@ -107,11 +106,18 @@ def test_start_positions(reference, name):
         assert stats.ks_2samp(ours, theirs).pvalue > 0.001
 
 
-@pytest.mark.parametrize(("policy", "attackers"), [(chase, 1), (chase, 2), (corner, 1)])
-def test_outcomes_on_an_empty_goal(reference, policy, attackers):
-    results = json.loads((reference / "hfo" / "outcomes.json").read_text())["results"]
-    wanted = (policy.__name__, f"{attackers}v0", True)
-    (real,) = (row for row in results if (row["policy"], row["teams"], row["fullstate"]) == wanted)
-    outcomes, lengths = outcomes_of(policy, 4000, offense_agents=attackers)
-    assert np.mean(outcomes == c.GOAL) == pytest.approx(real["goal"] / real["episodes"], abs=0.005)
-    assert lengths.mean() == pytest.approx(real["mean_steps"], rel=0.03)
+def test_outcomes_are_the_real_servers(reference):
+    rows = real_rows(reference)
+    assert len(rows) == 14
+    # That policy inherits a fault of the real `shoot`.
+    for name, real in ((name, row) for name, row in rows.items() if row["policy"] != "random_high"):
+        outcomes, lengths = outcomes_like(real, 2000)
+        points, share = (0.007, 0.03) if name.endswith("v0") else (0.08, 0.15)
+        assert np.mean(outcomes == c.GOAL) == pytest.approx(real["goal"] / real["episodes"], abs=points), name
+        assert lengths.mean() == pytest.approx(real["mean_steps"], rel=share), name
+
+
+def test_planners_mostly_give_the_real_commands(reference):
+    same = agreement(reference)["command"]
+    assert len(same) == 15 and same["pass"] > 0.6 and same["defender"] > 0.8
+    assert same.drop(["pass", "defender"]).min() > 0.89

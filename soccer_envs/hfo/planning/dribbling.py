@@ -30,7 +30,7 @@ from soccer_envs.hfo.planning.scene import (
 )
 
 # A ball further off than this is no longer being dribbled.
-DRIBBLE_RANGE = 2.0
+DRIBBLE_RANGE = 2.5
 _DIRECTIONS = 16
 
 

@@ -58,7 +58,7 @@ def top_speed(ball_vel: complex, strength: float, direction: complex) -> float:
 
 @routine
 def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
-    """If one kick is too weak, a touch lays the ball where the next is stronger. Before that may come a backswing."""
+    """If one kick is too weak, a touch lays the ball where the next is stronger, perhaps after a backswing."""
     match, player = scene.match, scene.players[me]
     ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
     at_once = top_speed(ball_vel, strength, along(target - ball))
@@ -76,8 +76,9 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
                 if worth > best and nearest_opponent(scene, me, point)[1] > c.SERVER_REACH + 0.6:
                     velocity, best = touch, worth
         way = along(target - ball)
-        is_ahead_and_slow = seen_along(way, ball - feet).real > 0 and seen_along(way, ball_vel).real < 0.9
-        if best < 0.97 * speed and is_ahead_and_slow and nearest_opponent(scene, me, feet)[1] > 4:
+        is_ahead_and_slow = seen_along(way, ball - feet).real > 0 and seen_along(way, ball_vel).real < 0.75
+        has_room = on_pitch(feet - way * 0.6, 0.3) and nearest_opponent(scene, me, feet)[1] > 4
+        if best < 0.97 * speed and is_ahead_and_slow and has_room:
             velocity = feet - way * 0.6 - ball
     return kick_at(match, player, velocity)
 
