@@ -10,6 +10,7 @@ import click
 from pydantic import ValidationError
 
 from baselines.names import ENVS
+from soccer_envs import EngineError
 
 
 class Command(click.Command):
@@ -26,7 +27,7 @@ class Command(click.Command):
             return super().invoke(ctx)
         except ValidationError as error:
             raise click.ClickException(_first_fault(error)) from None
-        except (ValueError, TypeError, OSError, FloatingPointError) as error:
+        except (ValueError, TypeError, OSError, FloatingPointError, EngineError) as error:
             raise click.ClickException(str(error)) from None
 
 
@@ -106,6 +107,11 @@ def write_csv(table: Any, path: Path) -> None:
 
 
 env_option = click.option("--env", type=click.Choice(list(ENVS)), help="The game.  [default: soccer_twos]")
+backend_option = click.option(
+    "--backend",
+    type=click.Choice(["native", "unity", "server"]),
+    help="Our simulator, Unity (with the game option `executable`), or the HFO server in HFO_HOME.  [default: native]",
+)
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 game_options = click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the game, such as kick=centres."

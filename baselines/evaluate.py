@@ -4,7 +4,7 @@ import json
 
 import click
 
-from baselines.cli import Command, Count, env_option, game_options, parse_assignments, seed_option
+from baselines.cli import Command, Count, backend_option, env_option, game_options, parse_assignments, seed_option
 from baselines.judging.entrants import game_for, team_of
 from baselines.judging.matches import play, play_both_sides
 from baselines.judging.report import as_text, summary
@@ -13,6 +13,7 @@ from baselines.judging.report import as_text, summary
 @click.command(cls=Command)
 @click.argument("policies", nargs=-1, required=True)
 @env_option
+@backend_option
 @click.option("--opponent", default="scripted", help="Plays the other side's agents.")
 @click.option("--side", help="The side that POLICIES play, where the sides differ.  [default: the first]")
 @click.option("--matches", "--episodes", type=Count(), default=2000)
@@ -23,6 +24,7 @@ from baselines.judging.report import as_text, summary
 def main(
     policies: tuple[str, ...],
     env: str | None,
+    backend: str | None,
     opponent: str,
     side: str | None,
     matches: int,
@@ -35,7 +37,7 @@ def main(
 
     In SoccerTwos the teams swap sides halfway.
     """
-    game, own_side = game_for(policies, env, parse_assignments(assignments))
+    game, own_side = game_for(policies, env, parse_assignments(assignments) | ({"backend": backend} if backend else {}))
     if (side := side or own_side) not in game.sides:
         raise ValueError(f"--side must be one that has agents ({', '.join(game.sides)}), not {side!r}")
     team, others = team_of(*policies), team_of(opponent)

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from baselines.cli import Command, Count, env_option, free_path, merged, parse_assignments
+from baselines.cli import Command, Count, backend_option, env_option, free_path, merged, parse_assignments
 from baselines.names import ALGORITHMS
 
 
 @click.command(cls=Command)
 @env_option
+@backend_option
 @click.option("--algo", type=click.Choice(list(ALGORITHMS)), help="[default: mpo; on hfo, rnd-comm]")
 @click.option("--recipe", help="A recipe's name, or a TOML file.  [default: the one named ENV-ALGO]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Such as model.learning_rate=1e-3.")
@@ -35,6 +36,8 @@ def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, res
     given = {key: value for key, value in given.items() if value is not None}
     if budget := {key: given.pop(key) for key in ("steps", "episodes", "minutes") if key in given}:
         given["budget"] = budget
+    if "backend" in given:
+        given["game"] = {"backend": given.pop("backend")}
     changes = merged(parse_assignments(assignments), given)
 
     if resume:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from soccer_envs.batch import Batch, make_batch
 from soccer_envs.compiled.threads import available_cores
+from soccer_envs.engine import EngineError
 from soccer_envs.game import Game
 from soccer_envs.policies import Policy, load_policy, policy_metadata
 from soccer_envs.registry import GAMES, make_game, register_views
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "GAMES",
     "Batch",
+    "EngineError",
     "Game",
     "Policy",
     "Seats",

@@ -9,6 +9,7 @@ import numpy as np
 from soccer_envs.actions import ActionCheck
 from soccer_envs.checks import flag, one_of, whole_number
 from soccer_envs.compiled.threads import MAX_THREADS, available_cores
+from soccer_envs.engine import EngineError
 from soccer_envs.game import Game
 from soccer_envs.memory import Recycler
 from soccer_envs.registry import make_game
@@ -76,13 +77,14 @@ class Batch:
         fields = (options or {}).get("state")
         streams = _streams(seed, self.num_envs) if seed is not None or not self._started else None
         obs = self._next_obs()
-        before = self.get_state() if fields is not None and self._started else None
+        # Asked for even before the first reset, so that an engine without states refuses before it starts.
+        before = None if fields is None else self._engine.get_state()
         self._engine.reset(streams, obs)
         if fields is not None:
             try:
                 self._engine.set_state(_state_fields(fields), obs)
             except (TypeError, ValueError):
-                if before is not None:
+                if before is not None and self._started:
                     self._engine.set_state(before, obs)
                 raise
         self._started = True
@@ -103,7 +105,11 @@ class Batch:
         checked = self._check_actions(actions, self._leading)
         obs = self._next_obs()
         outcome = np.empty(self.num_envs, np.int64)
-        self._engine.step(checked, obs, self._events, outcome)
+        try:
+            self._engine.step(checked, obs, self._events, outcome)
+        except EngineError:
+            self._started = False
+            raise
 
         finished = outcome.nonzero()[0]
         if len(finished):

@@ -9,6 +9,10 @@ import numpy as np
 from soccer_envs.trees import Tree
 
 
+class EngineError(RuntimeError):
+    """A real engine did not start, died, or does not answer. The running episodes are lost, and `reset` begins anew."""
+
+
 class Engine(ABC):
     """`num_envs` matches of one game. Every argument has been checked, and has the matches on its first axis."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import one_of
+from soccer_envs.checks import one_of, real_number
 from soccer_envs.engine import Engine
 from soccer_envs.rewards import Reward, Rewards, Terms
 from soccer_envs.trees import Tree
@@ -15,6 +15,7 @@ from soccer_envs.trees import Tree
 if TYPE_CHECKING:
     from soccer_envs.canvas import Canvas
 
+NATIVE = "native"
 RENDER_MODES = ("human", "rgb_array")
 
 # Rows of features, and a mask or None, to `choices` (rows, branches) and `params` (rows, parameters).
@@ -30,9 +31,9 @@ class Game(ABC):
     time_outcome: ClassVar[int]
     # Per side, the outcomes that count as its win.
     wins: ClassVar[Mapping[str, tuple[int, ...]]]
-    event_names: ClassVar[tuple[str, ...]]
+    event_names: tuple[str, ...]
     # The events that an evaluation reports.
-    statistics: ClassVar[tuple[str, ...]]
+    statistics: tuple[str, ...]
     reward_presets: ClassVar[Mapping[str, Terms]]
     overlay_names: ClassVar[tuple[str, ...]]
     render_fps: ClassVar[int]
@@ -45,19 +46,34 @@ class Game(ABC):
     # Options that `make_sb3_vec` sets unless the user does.
     sb3_options: ClassVar[Mapping[str, Any]] = {}
 
+    # The backend's name for the real engine.
+    real_backend: ClassVar[str]
+    # How many matches an evaluation plays at once.
+    fields = 256
+
     observation_spaces: dict[str, spaces.Space]
     action_spaces: dict[str, spaces.Space]
     # Per agent, the arrays that come with an observation besides `outcome`.
     info_spaces: dict[str, spaces.Dict]
 
     def __init__(
-        self, teams: Mapping[str, Sequence[str]], reward: Reward, render_mode: str | None, overlays: Sequence[str]
+        self,
+        teams: Mapping[str, Sequence[str]],
+        reward: Reward,
+        render_mode: str | None,
+        overlays: Sequence[str],
+        backend: str,
+        engine_timeout: float,
     ) -> None:
         """`teams` has the agents of both sides, in column order. A side may have none."""
         self.teams = {side: list(agents) for side, agents in teams.items()}
         self.agents = [agent for agents in teams.values() for agent in agents]
         self.rewards = Rewards(reward, self.reward_presets, self.event_names, self.agents)
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self.backend = one_of("backend", backend, (NATIVE, self.real_backend))
+        self.engine_timeout = real_number("engine_timeout", engine_timeout, 0.1, 3600)
+        if self.render_mode and backend != NATIVE:
+            raise ValueError(f"backend={backend!r} does not show its state, so it has no render_mode")
         listed = [overlays] if isinstance(overlays, str) else overlays
         self.overlays = [one_of("overlay", name, self.overlay_names) for name in listed]
 

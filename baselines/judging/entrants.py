@@ -10,6 +10,8 @@ from baselines.names import ENVS
 from baselines.training.folder import SETTINGS, policy_files, read_settings
 from soccer_envs import Game, make_game
 
+_BACKEND_OPTIONS = {"backend", "executable", "hfo_home", "private_network", "fullstate"}
+
 
 def team_of(*arguments: str) -> Team:
     """A folder stands for the policies in it."""
@@ -17,11 +19,18 @@ def team_of(*arguments: str) -> Team:
 
 
 def game_for(arguments: Sequence[str], env: str | None, options: dict[str, Any]) -> tuple[Game, str]:
-    """The game, and the side of the first entrant. A run brings the settings that it was trained with."""
+    """The game, and the side of the first entrant. A run brings the settings that it was trained with.
+
+    The backend is not among them.
+    """
     stored = read_settings(Path(arguments[0])) if Path(arguments[0], SETTINGS).is_file() else {}
     if env and stored.get("env", env) != env:
         raise ValueError(f"{arguments[0]} was trained on {stored['env']}, not on {env}")
-    game = make_game(ENVS[env or stored.get("env", "soccer_twos")], **merged(stored.get("game", {}), options))
+    # A run's folder may be someone else's, so it never chooses which program is started.
+    trained = {key: value for key, value in stored.get("game", {}).items() if key not in _BACKEND_OPTIONS}
+    if options.get("backend") == "unity":
+        trained.pop("reward", None)
+    game = make_game(ENVS[env or stored.get("env", "soccer_twos")], **merged(trained, options))
     return game, stored.get("side") or game.sides[0]
 
 

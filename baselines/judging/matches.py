@@ -1,15 +1,17 @@
 """Playing a set number of matches, and recording each."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from soccer_envs import Batch, Game, Seats, load_policy
+from soccer_envs import Batch, EngineError, Game, Seats, load_policy
 
-FIELDS = 256
 MAX_MATCHES = 1_000_000
+# How often in a row a real engine may die before a match has ended.
+MAX_RESTARTS = 3
 
 # One player for the whole side, or one per agent. A player is a name, an ONNX file or a callable.
 Team = Sequence[Any]
@@ -43,7 +45,7 @@ def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, determi
     """The first `matches` matches to start count, however long they last. The first to end would favour short ones."""
     if matches > MAX_MATCHES:
         raise ValueError(f"at most {MAX_MATCHES:,} matches can be played at once, not {matches:,}")
-    fields, agents = min(matches, FIELDS), len(game.agents)
+    fields, agents = min(matches, game.fields), len(game.agents)
     totals = np.zeros((fields, agents, 1 + len(game.event_names)))
     recorded = np.zeros((matches, *totals.shape[1:]), np.float32)
     outcomes, lengths = np.zeros((2, matches), np.int64)
@@ -55,13 +57,22 @@ def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, determi
         seats = seated(batch, teams, deterministic)
         fillers = {side: load_policy("random", game, side=side) for side in game.sides}
         seats.reset(seed)
-        clock = 0
+        clock = restarts = 0
         while (live := playing < matches).any():
             if live.sum() <= 0.75 * in_use:  # Networks are the cost, so fields that are done do without.
                 in_use = live.sum()
                 for side, filler in fillers.items():
                     seats.seat(filler, side, ~live[:, None])
-            seats.step()
+            try:
+                seats.step()
+            except EngineError as error:
+                restarts += 1
+                if restarts > MAX_RESTARTS:
+                    raise
+                print(f"The running matches are played again, because {error}", file=sys.stderr)
+                seats.reset()
+                began[:], totals[:] = clock, 0
+                continue
             clock += 1
             totals[..., 0] += seats.rewards
             totals[..., 1:] += batch.event_array
@@ -73,7 +84,7 @@ def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, determi
                 totals[finished],
             )
             playing[finished], began[finished], totals[finished] = started + np.arange(len(finished)), clock, 0
-            started += len(finished)
+            started, restarts = started + len(finished), 0 if len(finished) else restarts
     events = {name: recorded[..., 1 + index] for index, name in enumerate(game.event_names)}
     return Results(outcomes, lengths, recorded[..., 0], events)
 

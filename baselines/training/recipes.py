@@ -116,7 +116,10 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
 
 
 def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
-    """The default recipe of the game and algorithm, under `recipe`, under `changes`."""
+    """The default recipe of the game and algorithm, under `recipe`, under `changes`.
+
+    A real backend has settings of its own, which replace those of our recipes.
+    """
     own = read_recipe(recipe) if recipe else {}
     for key in ("env", "algo"):
         if key in own and changes.get(key, own[key]) != own[key]:
@@ -124,8 +127,11 @@ def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
     chosen = overridden(own, changes)
     env = str(chosen.setdefault("env", "soccer_twos"))
     default = f"{env}-{chosen.setdefault('algo', DEFAULT_ALGORITHMS.get(env))}"
+    game = chosen.get("game")
+    backend = f"_backend_{game.get('backend') if isinstance(game, dict) else None}"
+    for_backend = read_recipe(backend) if (RECIPES / f"{backend}.toml").is_file() else {}
     if recipe in recipe_names():
-        return Settings(**chosen)
+        return Settings(**overridden(overridden(own, for_backend), {**changes, "env": env}))
     if default not in recipe_names():
         raise ValueError(f"no recipe for {chosen['algo']} on {env}: there are {', '.join(recipe_names())}")
-    return Settings(**overridden(read_recipe(default), chosen))
+    return Settings(**overridden(overridden(read_recipe(default), for_backend), chosen))

@@ -1,5 +1,6 @@
 """Half Field Offense: its options, spaces and built-in players."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ from gymnasium import spaces
 
 from soccer_envs.checks import flag, one_of, whole_number
 from soccer_envs.engine import Engine
-from soccer_envs.game import Game, Script
+from soccer_envs.game import NATIVE, Game, Script
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo import events
 from soccer_envs.hfo.actions import ActionFormat
@@ -40,6 +41,7 @@ class HalfFieldOffense(Game):
     controls = "Up and down run. Left and right turn. Space shoots at the goal, and S taps the ball ahead."
     matches_per_thread = 1024
     symmetric = False
+    real_backend = "server"
     sb3_options = {"flat_actions": True}
 
     def __init__(
@@ -69,6 +71,10 @@ class HalfFieldOffense(Game):
         fullstate: bool = True,
         render_mode: str | None = None,
         overlays: Sequence[str] = (),
+        backend: str = NATIVE,
+        hfo_home: str | os.PathLike[str] | None = None,
+        private_network: bool = True,
+        engine_timeout: float = 10.0,
     ) -> None:
         self.roster = roster = make_roster(
             offense_agents, offense_npcs, defense_agents, defense_npcs, agent_play_goalie
@@ -77,16 +83,17 @@ class HalfFieldOffense(Game):
         self.rules = make_rules(
             roster, max_cycles, frames_per_trial, untouched_time, offense_on_ball, *ball, deterministic
         )
-        if not flag("fullstate", fullstate):
-            raise ValueError("fullstate=False needs the real server: our simulator has no view cone")
         teams = {
             side: [
                 f"{side}_{index}" for index in range(np.sum((roster["side"] == sign) & (roster["agent"] != NO_AGENT)))
             ]
             for side, sign in SIDES.items()
         }
-        super().__init__(teams, reward, render_mode, overlays)
+        super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
         self.features = one_of("features", features, ("low", "high"))
+        self.fullstate, self.hfo_home = flag("fullstate", fullstate), hfo_home
+        self.private_network = flag("private_network", private_network)
+        self._check_backend()
         self.hearing = one_of("hearing", hearing, ("all", "hfo"))
         self.messages = messages
         if isinstance(messages, str):
@@ -108,6 +115,19 @@ class HalfFieldOffense(Game):
             agent: spaces.Dict({key: spaces.MultiBinary(self.choice_counts(side)[0]) for key in masks})
             for agent, side in sides.items()
         }
+
+    def _check_backend(self) -> None:
+        if self.backend == NATIVE:
+            if not self.fullstate:
+                raise ValueError('fullstate=False needs backend="server": our simulator has no view cone')
+            if self.hfo_home is not None:
+                raise ValueError('hfo_home= is for backend="server"')
+            return
+        if not self.agents:
+            raise ValueError("the HFO server tells only agents what happens, so it needs one")
+        if self.teams["defense"] and self.features == "low":
+            raise ValueError('on the HFO server, defenders see nobody in the low-level features: use features="high"')
+        self.fields = 2
 
     def menu(self, side: str = "offense") -> Menu:
         """Its `kinds` and `parameter_names` name the entries of a side's actions."""
@@ -133,7 +153,15 @@ class HalfFieldOffense(Game):
         return {"nobody": self._observation_space("offense")}, {"nobody": self.action_format.space(c.OFFENSE)}
 
     def open(self, num_envs: int, threads: int) -> Engine:
-        backend = Simulator(num_envs, threads, self.roster, self.rules, self.action_format, self.features)
+        backend: Engine
+        if self.backend == NATIVE:
+            backend = Simulator(num_envs, threads, self.roster, self.rules, self.action_format, self.features)
+        else:
+            from soccer_envs.hfo.bridge import engine, server  # Here, because few need them.
+
+            launch = server.find_home(self.hfo_home), server.launcher_flags(self.roster, self.rules[0], self.fullstate)
+            match = self.roster, self.action_format, self.features
+            backend = engine.ServerEngine(num_envs, *match, *launch, self.private_network, self.engine_timeout)
         if not self.messages:
             return backend
         teams = [self.columns(side) for side in self.sides]

@@ -8,7 +8,7 @@ from soccer_envs.checks import flag, real_number, whole_number
 from soccer_envs.hfo import constants as c
 
 NO_AGENT = -1
-_UNLIMITED = 2**62
+UNLIMITED = 2**62
 
 # A row per player: the offense first, each side by rising number. `agent` is its column in the batch.
 ROSTER = np.dtype([("side", "i4"), ("number", "i4"), ("agent", "i4"), ("goalie", "u1")], align=True)
@@ -84,7 +84,7 @@ def make_rules(
 
 def _limit(name: str, value: Any, least: int) -> int:
     """As in HFO, -1 means none."""
-    return _UNLIMITED if value == -1 else whole_number(name, value, least, 10**9)
+    return UNLIMITED if value == -1 else whole_number(name, value, least, 10**9)
 
 
 def _interval(name: str, ends: tuple[float, float], lowest: float) -> np.ndarray:

@@ -59,7 +59,7 @@ class _Network(Policy):
     def __init__(
         self, model: onnx.ModelProto, path: Path, game: Game, side: str, seed: int | None, deterministic: bool
     ) -> None:
-        self._model = model
+        self.model = model
         self._path = path
         self._session: Any = None
         super().__init__(game, side, seed, deterministic)
@@ -74,7 +74,7 @@ class _Network(Policy):
     def seed(self, seed: int | None) -> None:
         super().seed(seed)
         # A graph that samples for itself takes its seeds when the session opens.
-        for node in self._model.graph.node:
+        for node in self.model.graph.node:
             if node.op_type in _RANDOM_OPERATORS:
                 kept = [attribute for attribute in node.attribute if attribute.name != "seed"]
                 del node.attribute[:]
@@ -91,7 +91,7 @@ class _Network(Policy):
                 options.intra_op_num_threads = 1  # A pool of threads would spin, and hang after a fork.
                 options.log_severity_level = 4
                 self._session = onnxruntime.InferenceSession(
-                    self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+                    self.model.SerializeToString(), options, providers=["CPUExecutionProvider"]
                 )
             results = self._session.run(outputs, inputs)
         except Exception as error:  # ONNX Runtime's errors have no common base.
@@ -124,7 +124,7 @@ class OwnNetwork(_Network):
         masked: bool,
     ) -> None:
         super().__init__(model, path, game, side, seed, deterministic)
-        self._stochastic, self.wants_mask = stochastic, masked
+        self.stochastic, self.wants_mask = stochastic, masked
         self._try_out()
 
     def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +136,7 @@ class OwnNetwork(_Network):
         self._require_width("params", params, self.parameter_count)
         if mask is None and self.wants_mask:
             mask = self.game.applicable(self.side, features)
-        return self.choose(scores, mask, greedy or not self._stochastic), params
+        return self.choose(scores, mask, greedy or not self.stochastic), params
 
 
 class MLAgentsNetwork(_Network):

@@ -1,5 +1,6 @@
 """SoccerTwos: its options, spaces and built-in players."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -8,8 +9,8 @@ from gymnasium import spaces
 
 from soccer_envs.checks import one_of, whole_number
 from soccer_envs.engine import Engine
-from soccer_envs.game import Game, Script
-from soccer_envs.rewards import Reward
+from soccer_envs.game import NATIVE, Game, Script
+from soccer_envs.rewards import Reward, Rewards
 from soccer_envs.twos import constants, events, scripts
 from soccer_envs.twos.simulator import Simulator
 from soccer_envs.twos.state import MAX_CYCLES
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from soccer_envs.canvas import Canvas
 
 BRANCHES = (3, 3, 3)
+UNITY_CYCLES = constants.UNITY_MAX_TICKS // constants.TICKS_PER_DECISION
 
 
 class SoccerTwos(Game):
@@ -33,18 +35,22 @@ class SoccerTwos(Game):
     controls = "Up and down run, and running forward kicks. Left and right turn. A and D step sideways."
     matches_per_thread = 128
     symmetric = True
+    real_backend = "unity"
 
     def __init__(
         self,
         *,
         reward: Reward = "sparse",
         kick: str = "contact",
-        max_cycles: int = constants.UNITY_MAX_TICKS // constants.TICKS_PER_DECISION,
+        max_cycles: int = UNITY_CYCLES,
         render_mode: str | None = None,
         overlays: Sequence[str] = (),
+        backend: str = NATIVE,
+        executable: str | os.PathLike[str] | None = None,
+        engine_timeout: float = 10.0,
     ) -> None:
         teams = {"blue": ["blue_0", "blue_1"], "purple": ["purple_0", "purple_1"]}
-        super().__init__(teams, reward, render_mode, overlays)
+        super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
         self.kick = one_of("kick", kick, ("contact", "centres"))
         self.max_cycles = whole_number("max_cycles", max_cycles, 1, MAX_CYCLES)
         self.observation_spaces = {
@@ -52,9 +58,28 @@ class SoccerTwos(Game):
         }
         self.action_spaces = {agent: spaces.MultiDiscrete(np.array(BRANCHES)) for agent in self.agents}
         self.info_spaces = {agent: spaces.Dict() for agent in self.agents}
+        self.executable = executable
+        if backend != NATIVE:
+            self._keep_to_unity(reward)
+        elif executable is not None:
+            raise ValueError('executable= is for backend="unity"')
+
+    def _keep_to_unity(self, reward: Reward) -> None:
+        if self.kick != "contact" or self.max_cycles != UNITY_CYCLES:
+            raise ValueError(f"Unity's scene fixes the kick, and max_cycles at {UNITY_CYCLES:,}")
+        self.event_names, self.statistics, self.fields = events.EVENTS[: events.RESULT + 1], (), 8
+        if self.rewards.weights[:, len(self.event_names) :].any():
+            raise ValueError(
+                f'Unity sends rays and goals only, so the reward must be "sparse" or of {self.event_names}'
+            )
+        self.rewards = Rewards(reward, self.reward_presets, self.event_names, self.agents)
 
     def open(self, num_envs: int, threads: int) -> Engine:
-        return Simulator(num_envs, threads, self.max_cycles, self.kick)
+        if self.backend == NATIVE:
+            return Simulator(num_envs, threads, self.max_cycles, self.kick)
+        from soccer_envs.twos.bridge import engine, link  # Here, because few need them.
+
+        return engine.UnityEngine(num_envs, link.find_executable(self.executable), self.engine_timeout)
 
     def choice_counts(self, side: str) -> tuple[int, ...]:
         return BRANCHES

@@ -1,0 +1,1 @@
+"""`backend="server"`: the user's own build of HFO."""

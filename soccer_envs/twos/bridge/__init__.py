@@ -1,0 +1,1 @@
+"""`backend="unity"`: a SoccerTwos build, or the Unity editor."""
