@@ -71,11 +71,24 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise ValueError(f"--set takes KEY=VALUE, not {assignment!r}")
-        value = parse_value(text.strip())
-        for part in reversed(key.strip().split(".")):
-            value = {part: value}
-        table = merged(table, value)
+        table = merged(table, nested(key.strip(), parse_value(text.strip())))
     return table
+
+
+def nested(key: str, value: Any) -> dict[str, Any]:
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+def changes_from(assignments: Iterable[str], options: dict[str, Any]) -> dict[str, Any]:
+    """What `--set`, and the options that stand for settings, change in a recipe."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if budget := {key: given.pop(key) for key in ("steps", "episodes", "minutes") if key in given}:
+        given["budget"] = budget
+    if "backend" in given:
+        given["game"] = {"backend": given.pop("backend")}
+    return merged(parse_assignments(assignments), given)
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -104,6 +117,12 @@ def write_csv(table: Any, path: Path) -> None:
     formula = ("=", "+", "-", "@", "\t", "\r")
     safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(formula) else cell)
     safe.to_csv(path, index=False)
+
+
+def budget_options(command: Any) -> Any:
+    command = click.option("--minutes", type=float, help="Budget in wall time, from the first step.")(command)
+    command = click.option("--episodes", type=Count(), help="Budget in matches.")(command)
+    return click.option("--steps", type=Count(), help="Budget in decisions of learning players.")(command)
 
 
 env_option = click.option("--env", type=click.Choice(list(ENVS)), help="The game.  [default: soccer_twos]")

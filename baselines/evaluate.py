@@ -6,7 +6,7 @@ import click
 
 from baselines.cli import Command, Count, backend_option, env_option, game_options, parse_assignments, seed_option
 from baselines.judging.entrants import game_for, team_of
-from baselines.judging.matches import play, play_both_sides
+from baselines.judging.matches import play_side
 from baselines.judging.report import as_text, summary
 
 
@@ -40,11 +40,7 @@ def main(
     game, own_side = game_for(policies, env, parse_assignments(assignments) | ({"backend": backend} if backend else {}))
     if (side := side or own_side) not in game.sides:
         raise ValueError(f"--side must be one that has agents ({', '.join(game.sides)}), not {side!r}")
-    team, others = team_of(*policies), team_of(opponent)
-    if game.symmetric:
-        results = play_both_sides(game, team, others, matches, seed, deterministic)
-    else:
-        results = play(game, {**dict.fromkeys(game.sides, others), side: team}, matches, seed, deterministic)
+    results = play_side(game, side, team_of(*policies), team_of(opponent), matches, seed, deterministic)
     figures = summary(game, results)
     against = f" against {opponent}" if len(game.sides) > 1 else ""
     title = f"{' + '.join(policies)}{against}: {matches:,} matches of {game.id}, seed {seed}"

@@ -1,10 +1,12 @@
 """python -m baselines.tournament"""
 
+import contextlib
 from pathlib import Path
 
 import click
 
 from baselines.cli import Command, Count, env_option, free_path, game_options, parse_assignments, seed_option, write_csv
+from baselines.cluster.connection import ray_cluster, spread
 from baselines.judging.figures import ratings_figure
 from baselines.judging.round_robin import cross_table, ratings, round_robin
 from baselines.names import ENVS
@@ -16,17 +18,25 @@ from soccer_envs import make_game
 @env_option
 @click.option("--matches", type=Count(), default=400, help="Per pair, half on each side.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder.  [default: runs/tournament-N]")
+@click.option("--address", help="Spread the pairs over Ray: local, auto, or the address of a cluster.")
 @seed_option
 @game_options
 def main(
-    entrants: tuple[str, ...], env: str | None, matches: int, out: Path | None, seed: int, assignments: tuple[str, ...]
+    entrants: tuple[str, ...],
+    env: str | None,
+    matches: int,
+    out: Path | None,
+    address: str | None,
+    seed: int,
+    assignments: tuple[str, ...],
 ) -> None:
     """Play a round robin of names, ONNX files and runs' folders, and fit Elo ratings with `scripted` at 1200."""
     folder = out or free_path("tournament")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} exists already: choose another --out")
     game = make_game(ENVS[env or "soccer_twos"], **parse_assignments(assignments))
-    results = round_robin(game, entrants, matches, seed)
+    with ray_cluster(address) if address else contextlib.nullcontext():
+        results = round_robin(game, entrants, matches, seed, spread if address else map)
 
     table = ratings(results)
     cross = 100 * cross_table(results, list(table.index))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from baselines.cli import Command, Count, backend_option, env_option, free_path, merged, parse_assignments
+from baselines.cli import Command, backend_option, budget_options, changes_from, env_option, free_path
 from baselines.names import ALGORITHMS
 
 
@@ -17,9 +17,7 @@ from baselines.names import ALGORITHMS
 @click.option("--recipe", help="A recipe's name, or a TOML file.  [default: the one named ENV-ALGO]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Such as model.learning_rate=1e-3.")
 @click.option("--seed", type=int, help="[default: 0]")
-@click.option("--steps", type=Count(), help="Budget in decisions of learning players.")
-@click.option("--episodes", type=Count(), help="Budget in matches.")
-@click.option("--minutes", type=float, help="Budget in wall time, from the first step.")
+@budget_options
 @click.option("--threads", type=int, help="[default: every core]")
 @click.option("--device", help="cpu, cuda or auto.  [default: cpu]")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder.  [default: runs/ENV-ALGO-N]")
@@ -33,12 +31,7 @@ def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, res
     from baselines.training.folder import read_settings
     from baselines.training.recipes import resolve_settings
 
-    given = {key: value for key, value in given.items() if value is not None}
-    if budget := {key: given.pop(key) for key in ("steps", "episodes", "minutes") if key in given}:
-        given["budget"] = budget
-    if "backend" in given:
-        given["game"] = {"backend": given.pop("backend")}
-    changes = merged(parse_assignments(assignments), given)
+    changes = changes_from(assignments, given)
 
     if resume:
         stored = read_settings(resume)

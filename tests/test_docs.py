@@ -12,6 +12,7 @@ import pytest
 from baselines.training.recipes import resolve_settings
 from soccer_envs import make_game
 from tests.contract.cases import HFO, TWOS
+from tests.isolated import run_isolated
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -42,7 +43,7 @@ def feature_table(features):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+    run_isolated(code, tmp_path) if "ray_cluster" in code else exec(code, {})
 
 
 @pytest.mark.parametrize("recipe", blocks("toml"))

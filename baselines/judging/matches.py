@@ -110,6 +110,20 @@ def play_both_sides(
     )
 
 
+def play_side(
+    game: Game, side: str, team: Team, opponent: Team, matches: int, seed: int, deterministic: bool = False
+) -> Results:
+    """`team` plays `side` or, where the sides are alike, both in turn."""
+    if game.symmetric:
+        return play_both_sides(game, team, opponent, matches, seed, deterministic)
+    return play(game, {**dict.fromkeys(game.sides, opponent), side: team}, matches, seed, deterministic)
+
+
+def win_rate(game: Game, side: str, results: Results) -> float:
+    """Of the team whose results `play_side` gave."""
+    return float(np.isin(results.outcomes, game.wins[game.sides[0] if game.symmetric else side]).mean())
+
+
 def wins_draws_losses(game: Game, results: Results) -> tuple[int, int, int]:
     """For the first side."""
     wins, losses = (int(np.isin(results.outcomes, game.wins[side]).sum()) for side in game.teams)

@@ -70,6 +70,19 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return settings
 
 
+def pack(folder: Path) -> dict[str, bytes]:
+    """The files of a run, to be unpacked elsewhere. The checkpoint is first, since the others are no use without it."""
+    paths = [path for path in folder.rglob("*") if path.is_file() and path.name != _LOCK and path.suffix != _UNFINISHED]
+    paths.sort(key=lambda path: path.name != CHECKPOINT)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def unpack(files: dict[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, content)
+
+
 def policy_files(folder: Path) -> list[Path]:
     """The team's one policy, or one per agent in their order."""
     files = sorted(folder.glob("policy*.onnx"), key=lambda path: (len(path.name), path.name))

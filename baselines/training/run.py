@@ -5,7 +5,7 @@ import gc
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -23,11 +23,14 @@ from baselines.training.recipes import Settings, overridden
 
 _ENDLESS = 10**18
 
+# Called after each checkpoint on the way.
+OnSave = Callable[[], None] | None
+
 
 class _Supervisor(BaseCallback):
-    def __init__(self, learner: Learner, folder: Path, log: ProgressLog, bar: tqdm) -> None:
+    def __init__(self, learner: Learner, folder: Path, log: ProgressLog, bar: tqdm, on_save: OnSave) -> None:
         super().__init__()
-        self.learner, self.folder, self.log, self.bar = learner, folder, log, bar
+        self.learner, self.folder, self.log, self.bar, self.on_save = learner, folder, log, bar, on_save
         self.interrupted = False
         self._origin: float | None = None
         self._saved_at = self._logged_at = learner.seconds
@@ -51,6 +54,8 @@ class _Supervisor(BaseCallback):
         if learner.seconds - self._saved_at >= settings.checkpoint_seconds:
             learner.save(self.folder)
             self._saved_at = learner.seconds
+            if self.on_save:
+                self.on_save()
         return spent < 1 and not self.interrupted
 
     def report(self) -> None:
@@ -108,7 +113,7 @@ def _without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def start(settings: Settings, folder: Path, quiet: bool = False) -> Learner:
+def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave = None) -> Learner:
     """A new run. Nothing is written until the settings have proved good."""
     require_unused(folder)
     learner = Learner(settings)
@@ -116,10 +121,10 @@ def start(settings: Settings, folder: Path, quiet: bool = False) -> Learner:
         require_unused(folder)
         write_settings(folder, settings.model_dump())
         learner.save(folder)
-        return _train(learner, folder, quiet)
+        return _train(learner, folder, quiet, on_save)
 
 
-def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = False) -> Learner:
+def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = False, on_save: OnSave = None) -> Learner:
     """Continue from the last checkpoint. `changes` to the settings, such as a larger budget, are recorded."""
     settings = Settings(**overridden(read_settings(folder), changes or {}))
     with locked(folder):
@@ -131,10 +136,10 @@ def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = Fa
                 raise FileNotFoundError(f"{folder} has lost its {CHECKPOINT}, so it cannot be resumed")
             if changes:
                 write_settings(folder, settings.model_dump())
-            return _train(learner, folder, quiet)
+            return _train(learner, folder, quiet, on_save)
 
 
-def _train(learner: Learner, folder: Path, quiet: bool) -> Learner:
+def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Learner:
     if learner.share_spent < 1:
         learner.model.set_logger(Logger(folder=None, output_formats=[]))
         # A VecEnv's thousands of info dicts set off the collector, which would walk all of torch each time.
@@ -146,7 +151,7 @@ def _train(learner: Learner, folder: Path, quiet: bool) -> Learner:
                 total=1, initial=learner.share_spent, bar_format=layout, mininterval=1, smoothing=0, disable=quiet
             ) as bar,
             _without_denormals(),
-            _stopping_gently(supervisor := _Supervisor(learner, folder, log, bar)),
+            _stopping_gently(supervisor := _Supervisor(learner, folder, log, bar, on_save)),
         ):
             try:
                 learner.model.learn(_ENDLESS, supervisor, log_interval=None, reset_num_timesteps=False)

@@ -41,10 +41,13 @@ class Children:
         # The keeper is not reaped before `stop`, so that no other group can get its number.
         return not self.stop.alive or _is_dead(psutil.Process(self._keeper.pid))
 
-    def last_words(self) -> str:
+    def output(self, last_bytes: int) -> str:
         with (self._folder / _LOG).open("rb") as log:
-            log.seek(max(os.fstat(log.fileno()).st_size - 1000, 0))
-            lines = [line.strip() for line in log.read().decode(errors="replace").splitlines() if line.strip()]
+            log.seek(max(os.fstat(log.fileno()).st_size - last_bytes, 0))
+            return log.read().decode(errors="replace")
+
+    def last_words(self) -> str:
+        lines = [line.strip() for line in self.output(1000).splitlines() if line.strip()]
         return " | ".join(lines[-4:]) or "none"
 
 

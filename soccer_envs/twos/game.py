@@ -12,7 +12,7 @@ from soccer_envs.engine import Engine
 from soccer_envs.game import NATIVE, Game, Script
 from soccer_envs.rewards import Reward, Rewards
 from soccer_envs.twos import constants, events, scripts
-from soccer_envs.twos.simulator import Simulator
+from soccer_envs.twos.simulator import KICKS, Simulator
 from soccer_envs.twos.state import MAX_CYCLES
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class SoccerTwos(Game):
     ) -> None:
         teams = {"blue": ["blue_0", "blue_1"], "purple": ["purple_0", "purple_1"]}
         super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
-        self.kick = one_of("kick", kick, ("contact", "centres"))
+        self.kick = one_of("kick", kick, KICKS)
         self.max_cycles = whole_number("max_cycles", max_cycles, 1, MAX_CYCLES)
         self.observation_spaces = {
             agent: spaces.Box(0, 1, (constants.OBSERVATION_SIZE,), np.float32) for agent in self.agents

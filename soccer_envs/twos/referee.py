@@ -93,8 +93,9 @@ def _decide(match: Any, scene: Any, contacts: Any, actions: Any, events: Any, ma
 
 @kernel
 def play(
-    start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: bool
+    start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: Any
 ) -> None:
+    """`centres` says for each match whether kicks go along the line of centres."""
     scene, contacts = np.empty(1, SCENE), np.empty(MAX_CONTACTS, CONTACT)
     for axis in range(3):
         scene[0].vel[-1, axis] = 0
@@ -105,5 +106,5 @@ def play(
                 events[index, player, event] = 0
         outcome[index] = c.RUNNING
         if match.outcome == c.RUNNING:
-            _decide(match, scene[0], contacts, actions[index], events[index], max_ticks, centres)
+            _decide(match, scene[0], contacts, actions[index], events[index], max_ticks, centres[index])
             outcome[index] = match.outcome

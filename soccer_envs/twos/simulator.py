@@ -13,13 +13,16 @@ from soccer_envs.twos.observation import observe
 from soccer_envs.twos.referee import kick_off, play
 from soccer_envs.twos.state import LIMITS, MATCH, STATE_FORMAT
 
+# For even and odd matches, whether a kick goes along the line of centres.
+KICKS = {"contact": (False, False), "centres": (True, True), "both": (False, True)}
+
 
 class Simulator(Engine):
     def __init__(self, num_envs: int, threads: int, max_cycles: int, kick: str) -> None:
         self._matches = np.zeros(num_envs, MATCH)
         self._every_match = np.arange(num_envs)
         self._threads = threads
-        self._rules = (max_cycles * TICKS_PER_DECISION, kick == "centres")
+        self._rules = (max_cycles * TICKS_PER_DECISION, np.resize(KICKS[kick], num_envs))
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         if streams is not None:

@@ -1,10 +1,10 @@
 """What holds for both engines: deaths are reported, and nothing is left behind."""
 
 import copy
-import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -73,4 +73,4 @@ def test_nothing_outlives_python(options, killed):
         if not (left := [each for each in children if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]):
             break
         time.sleep(0.05)
-    assert len(children) >= 2 and not left and not os.path.exists(folder)
+    assert len(children) >= 2 and not left and not Path(folder).exists()

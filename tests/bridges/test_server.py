@@ -1,7 +1,7 @@
 """The HFO bridge, on a stand-in and, where HFO_HOME is set, on the real server."""
 
-import os
 import time
+from pathlib import Path
 
 import numpy as np
 import pettingzoo
@@ -74,7 +74,7 @@ def test_the_server_is_in_a_network_of_its_own(server):
             with open(f"/proc/{child.pid}/net/dev") as interfaces:  # noqa: PTH123
                 names = {line.split(":")[0].strip() for line in interfaces if ":" in line}
             assert not names & (set(psutil.net_if_addrs()) - {"lo"})
-            assert os.readlink(f"/proc/{child.pid}/ns/net") != os.readlink("/proc/self/ns/net")
+            assert Path(f"/proc/{child.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
 
 
 def test_an_agent_that_crashes_is_reported_and_its_episode_is_not_scored(stand_in, capsys):

@@ -58,7 +58,7 @@ def top_speed(ball_vel: complex, strength: float, direction: complex) -> float:
 
 @routine
 def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
-    """If one kick is too weak, a touch lays the ball where the next is stronger, perhaps after a backswing."""
+    """If a kick is too weak, a touch, perhaps after a backswing, lays the ball for a stronger one."""
     match, player = scene.match, scene.players[me]
     ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
     at_once = top_speed(ball_vel, strength, along(target - ball))

@@ -1,0 +1,71 @@
+"""Runs as trials of Ray Tune. Their folders travel through Ray, so the nodes need no shared disk."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from baselines.judging.entrants import game_for, team_of
+from baselines.judging.matches import play_side, win_rate
+from baselines.training import run
+from baselines.training.folder import SETTINGS, pack, unpack
+from baselines.training.recipes import Settings
+
+MAX_FAILURES = 3
+
+
+class _Archive:
+    """The folders of the runs, on the node that started the sweep."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def fetch(self, name: str) -> dict[str, bytes]:
+        return pack(self._folder / name)
+
+    def keep(self, name: str, files: dict[str, bytes]) -> None:
+        unpack(files, self._folder / name)
+
+
+def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, matches: int) -> dict[str, float]:
+    name = config["run"]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, files = Path(scratch), ray.get(archive.fetch.remote(name))
+
+        def hand_in() -> None:
+            ray.get(archive.keep.remote(name, pack(folder)))
+
+        if SETTINGS in files:
+            unpack(files, folder)
+            learner = run.resume(folder, quiet=True, on_save=hand_in)
+        else:
+            learner = run.start(plans[name], folder, quiet=True, on_save=hand_in)
+        hand_in()
+        game, side = game_for([scratch], None, {})
+        results = play_side(game, side, team_of(scratch), ["scripted"], matches, seed=0)
+    return {"steps": learner.league.steps, "minutes": learner.seconds / 60, "wins": win_rate(game, side, results)}
+
+
+def run_trials(plans: dict[str, Settings], folder: Path, matches: int) -> dict[str, dict[str, Any]]:
+    """By name, a run's figures or its `error`. Runs that are in `folder` go on from their checkpoints."""
+    cpus = max(each.threads or 1 for each in plans.values())
+    gpus = int(any(each.device.startswith("cuda") for each in plans.values()))
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    archive = ray.remote(_Archive).options(num_cpus=0, max_restarts=-1, scheduling_strategy=here)
+    trial = tune.with_parameters(_trial, plans=plans, archive=archive.remote(folder.absolute()), matches=matches)
+    with tempfile.TemporaryDirectory() as scratch:
+        results = tune.Tuner(
+            tune.with_resources(trial, {"cpu": cpus, "gpu": gpus}),
+            param_space={"run": tune.grid_search(list(plans))},
+            run_config=tune.RunConfig(storage_path=scratch, verbose=0, failure_config=tune.FailureConfig(MAX_FAILURES)),
+        ).fit()
+        figures: dict[str, dict[str, Any]] = {name: {"error": "not finished"} for name in plans}
+        for result in results:
+            if result.config and result.error:
+                figures[result.config["run"]] = {"error": str(result.error).strip().splitlines()[-1]}
+            elif result.config and "wins" in result.metrics:
+                figures[result.config["run"]] = {key: result.metrics[key] for key in ("steps", "minutes", "wins")}
+    return figures
