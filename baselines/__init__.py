@@ -9,6 +9,7 @@ _CLASSES = {
     "CMPO": "baselines.cmpo.cmpo",
     "DQN": "baselines.dqn.dqn",
     "MPO": "baselines.mpo.mpo",
+    "MaskablePPO": "baselines.ppo.maskable",
     "POCA": "baselines.poca.poca",
     "PPO": "baselines.ppo.ppo",
     "RNDDDPG": "baselines.ddpg.ddpg",

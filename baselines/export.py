@@ -1,6 +1,7 @@
 """python -m baselines.export"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -11,14 +12,15 @@ from onnx import TensorProto, helper, numpy_helper
 from baselines.cli import Command, refuse_existing
 from baselines.judging.entrants import team_of
 from baselines.training.folder import write_atomically
-from soccer_envs import load_policy
+from soccer_envs import load_policy, make_game
 
+GAME = make_game("soccer/soccer_twos-v0")
+BRANCHES = GAME.choice_counts("blue")
 # Sentis reads opsets 7 to 15.
 OPSET = 14
 SENSORS = {"obs_0": 264, "obs_1": 72}
-BRANCHES = 3, 3, 3
 # ML-Agents reads these from the model's outputs. Version 3 is that of its package 2.0 and later.
-CONSTANTS = {"version_number": [3], "memory_size": [0], "discrete_action_output_shape": [BRANCHES]}
+CONSTANTS: dict[str, Any] = {"version_number": [3], "memory_size": [0], "discrete_action_output_shape": [BRANCHES]}
 ACTIONS = "discrete_actions", "deterministic_discrete_actions"
 
 
@@ -62,7 +64,7 @@ def main(policy: str, out: Path) -> None:
 
     POLICY is `champion`, a policy file or a run's folder.
     """
-    network = load_policy(team_of(policy)[0], "soccer/soccer_twos-v0")
+    network = load_policy(team_of(policy)[0], GAME)
     if not hasattr(network, "stochastic"):
         raise ValueError(f"{policy} is not a network that soccer-envs trained")
     refuse_existing(out).parent.mkdir(parents=True, exist_ok=True)

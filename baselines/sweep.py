@@ -94,7 +94,9 @@ def main(
         from baselines.cluster.trials import run_trials
 
         click.echo(f"Training {len(plans):,} runs in {folder}")
-        figures = pd.DataFrame.from_dict(run_trials(plans, folder, matches), orient="index")
+        figures = pd.DataFrame.from_dict(
+            run_trials(plans, folder, matches, can_grow=address != "local"), orient="index"
+        )
     varied = list(table.columns.drop("seed"))
     table = table.join(figures.reindex(columns=["steps", "minutes", "wins", "error"]))
     write_csv(table.rename_axis("run").reset_index(), folder / TABLE)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from baselines.cli import Command, backend_option, budget_options, changes_from, env_option, free_path
+from baselines.cli import Command, backend_option, budget_options, changes_from, env_option, free_path, merged
 from baselines.names import ALGORITHMS
 
 
@@ -29,7 +29,7 @@ def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, res
     """
     from baselines.training import run  # Here, so that --help does not wait for torch.
     from baselines.training.folder import read_settings
-    from baselines.training.recipes import resolve_settings
+    from baselines.training.recipes import backend_of, resolve_settings
 
     changes = changes_from(assignments, given)
 
@@ -37,6 +37,8 @@ def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, res
         stored = read_settings(resume)
         if recipe or out or any(changes.get(key, stored[key]) != stored[key] for key in ("env", "algo", "seed")):
             raise ValueError("a resumed run keeps its env, algo, seed, recipe and folder")
+        if backend_of(merged(stored, changes)) != backend_of(stored):
+            raise ValueError(f"a resumed run keeps its backend, which is {backend_of(stored)}")
         folder, learner = resume, run.resume(resume, changes)
     else:
         settings = resolve_settings(recipe, changes)
@@ -54,7 +56,7 @@ def _reward_note(game: dict[str, Any]) -> str:
 
 
 def _print_next_steps(folder: Path, learner: Any) -> None:
-    from baselines.training.folder import policy_files
+    from baselines.training.folder import PROGRAM_OPTIONS, policy_files
 
     league, quoted = learner.league, shlex.quote(str(folder))
     state = "Done" if learner.share_spent >= 1 else "Stopped"
@@ -63,7 +65,11 @@ def _print_next_steps(folder: Path, learner: Any) -> None:
     )
     if learner.share_spent < 1:
         click.echo(f"  continue:  python -m baselines.train --resume {quoted}")
-    options = "".join(f", {key}={value!r}" for key, value in learner.settings.game.items() if key != "reward")
+    options = "".join(
+        f", {key}={value!r}"
+        for key, value in learner.settings.game.items()
+        if key not in ("reward", "backend", *PROGRAM_OPTIONS)
+    )
     click.echo(f"  evaluate:  python -m baselines.evaluate {quoted}")
     click.echo(f"  watch:     python -m baselines.watch {quoted}")
     click.echo(f"  curves:    tensorboard --logdir {quoted}")

@@ -1,5 +1,6 @@
 """python -m benchmarks.curiosity: DDPG, RND-DDPG and RND-Comm on HFO's empty goal."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -34,10 +35,15 @@ def measured(folder: Path, matches: int) -> dict[str, float]:
 
 
 def study(
-    runs: Path, seeds: int = 3, episodes: int = 30_000, paper_minutes: float = 0, matches: int = 1000
+    runs: Path,
+    seeds: int = 3,
+    episodes: int = 30_000,
+    paper_minutes: float = 0,
+    matches: int = 1000,
+    algorithms: Sequence[str] = ALGORITHMS,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A table with a row per run, and their learning curves."""
-    plans = [(name, seed, "--episodes", episodes, "--minutes", 20) for name in ALGORITHMS for seed in range(seeds)]
+    plans = [(name, seed, "--episodes", episodes, "--minutes", 20) for name in algorithms for seed in range(seeds)]
     plans += [(f"{name}-paper", 0, "--minutes", paper_minutes) for name in ("ddpg", "rnd-comm") if paper_minutes]
     rows, curves = [], []
     for name, seed, *budget in plans:
@@ -50,7 +56,7 @@ def study(
 @click.command()
 @click.option("--runs", type=click.Path(path_type=Path), default="runs/curiosity", show_default=True)
 @click.option(
-    "--paper-minutes", default=1.0, show_default=True, help="For each of the two runs in the paper's setting."
+    "--paper-minutes", default=8.0, show_default=True, help="For each of the two runs in the paper's setting."
 )
 def main(runs: Path, paper_minutes: float) -> None:
     """Train what is missing, evaluate, and write curiosity.csv and curiosity_curves.csv beside the runs."""

@@ -13,7 +13,6 @@ from soccer_envs import make_game
 
 ALGORITHMS = ("mpo", "cmpo", "ppo", "a2c", "dqn", "poca")
 GAME = "soccer/soccer_twos-v0"
-MILESTONES = 3
 
 
 def rated(entrants: Sequence[str], matches: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -45,6 +44,7 @@ def study(
     seeds: int = 3,
     minutes: float = 5,
     matches: int = 200,
+    milestones: int = 3,
 ) -> dict[str, pd.DataFrame]:
     """The tables `league` (a row per entrant), `league_growth` and `league_curves` (self-play Elo)."""
     folders = {
@@ -57,7 +57,7 @@ def study(
             "--minutes",
             minutes,
             "--set",
-            f"milestones={0 if seed else MILESTONES}",
+            f"milestones={0 if seed else milestones}",
         )
         for algo in algorithms
         for seed in range(seeds)

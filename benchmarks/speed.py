@@ -18,11 +18,11 @@ import torch
 import vmas
 from mpe2 import simple_tag_v4
 
-from baselines.judging.matches import play, seated
+from baselines.judging.matches import seated
 from baselines.training.learner import Learner
 from baselines.training.recipes import resolve_settings
 from benchmarks.timing import HFO, TWOS, calls_per_second, cycling, random_actions
-from soccer_envs import make_batch, make_game, make_sb3_vec
+from soccer_envs import make_batch, make_sb3_vec
 
 # What was timed, the figure, and its unit.
 Rows = Iterator[tuple[str, float, str]]
@@ -84,10 +84,20 @@ def hfo_batch(seconds: float) -> Rows:
         "2v0, high-level features": {"features": "high"},
         '2v0, `messages="observation"`': {"messages": "observation"},
         "1v0": {"offense_agents": 1},
+        "2v2 with built-in defenders": {"defense_npcs": 2},
+        "2v2 with built-in defenders, high-level features and actions": {
+            "defense_npcs": 2,
+            "features": "high",
+            "actions": "high",
+        },
         "3v3": {"offense_agents": 3, "defense_agents": 3},
     }
     for name, options in variants.items():
         yield f"HFO {name}, 4,096 matches", batch_rate(seconds, HFO, 4096, **options), "match steps/s"
+    if os.environ.get("HFO_HOME"):
+        for name, defenders in (("2v0", 0), ("2v2", 2)):
+            rate = batch_rate(seconds, HFO, 1, backend="server", defense_npcs=defenders)
+            yield f"*The HFO server* through our bridge, {name}, on both cores", rate, "match steps/s"
     yield "HFO 10v11, 256 matches", batch_rate(seconds, HFO, 256, offense_agents=10, defense_agents=11), "match steps/s"
     yield "HFO 2v0, 4,096 matches of the champion", trained_rate(seconds, HFO, 4096), "match steps/s"
 
@@ -143,13 +153,25 @@ def views(seconds: float) -> Rows:
         rate = 256 * calls_per_second(cycling(envs.step, _samples(envs.action_space, 11)), seconds)
         yield f"{name}, Gymnasium vector of 256, scripted others", rate, "match steps/s"
         yield f"{name}, pictures", calls_per_second(envs.unwrapped.batch.picture, seconds), "frames/s"
-        game = make_game(env_id)
-        teams = dict.fromkeys(game.sides, ["champion"])
-        start = time.perf_counter()
-        play(game, teams, 2000, seed=0)
-        yield f"{name}, evaluating the champion", 2000 / (time.perf_counter() - start), "matches/s"
+    talking = pettingzoo.make("parallel", HFO, messages="observation")
+    yield 'HFO, PettingZoo parallel, `messages="observation"`', parallel_rate(seconds, talking), "steps/s"
     yield "*SuperSuit's VecEnv* over 64 SoccerTwos envs", vec_rate(seconds, through_supersuit(64)), "agent steps/s"
     yield "`make_sb3_vec`, 64 SoccerTwos matches", vec_rate(seconds, make_sb3_vec(TWOS, 64, threads=1)), "agent steps/s"
+
+
+def commands(seconds: float) -> Rows:
+    with tempfile.TemporaryDirectory() as scratch:
+        for line in (
+            "evaluate champion",
+            "evaluate --env hfo champion",
+            "tournament champion scripted random",
+            "watch --video match.mp4",
+        ):
+            start = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", *f"baselines.{line}".split()], cwd=scratch, check=True, capture_output=True
+            )
+            yield f"`python -m baselines.{line}`", time.perf_counter() - start, "s"
 
 
 def learning_rate(model: Any, steps: int) -> float:
@@ -181,8 +203,10 @@ def training(seconds: float) -> Rows:
 
 def start_up(seconds: float) -> Rows:
     with tempfile.TemporaryDirectory() as cache:
-        for name, env_id in (("SoccerTwos", TWOS), ("HFO", HFO)):
-            program = f"import soccer_envs as s; b = s.make_batch({env_id!r}); b.reset(); b.step(b.zero_actions())"
+        cases = ("SoccerTwos", TWOS, 0), ("HFO", HFO, 0), ("HFO with a goalie, after plain HFO", HFO, 1)
+        for name, env_id, goalies in cases:
+            made = f"s.make_batch({env_id!r}{', defense_npcs=1' * goalies})"
+            program = f"import soccer_envs as s; b = {made}; b.reset(); b.step(b.zero_actions())"
             for when in ("the first time", "once compiled"):
                 start = time.perf_counter()
                 subprocess.run(
@@ -195,7 +219,7 @@ def start_up(seconds: float) -> Rows:
 
 
 SECTIONS: dict[str, Callable[[float], Rows]] = {
-    each.__name__: each for each in (twos_batch, hfo_batch, views, training, start_up)
+    each.__name__: each for each in (twos_batch, hfo_batch, views, commands, training, start_up)
 }
 
 

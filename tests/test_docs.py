@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import matplotlib
-import pandas as pd
 import pytest
 
 from baselines.training.recipes import resolve_settings
@@ -72,14 +71,31 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.filterwarnings("ignore:.*non-interactive")
-@pytest.mark.parametrize(("name", "table"), [("rnd_comm", "table"), ("league", "our_seconds")])
-def test_notebooks_run(name, table, tmp_path, monkeypatch):
+@pytest.mark.filterwarnings("ignore:.*non-interactive", "ignore:No artists")
+@pytest.mark.parametrize(
+    ("name", "budget", "table", "rows"),
+    [
+        ("quick_start", "STEPS = 120_000", "table", 3),
+        ("rnd_comm", "RERUN = None", "table", 11),
+        ("league", "RERUN = None", "our_seconds", 6),
+        ("rnd_comm", "RERUN = dict(algorithms=['rnd-comm'], seeds=1, episodes=150, matches=10)", "table", 1),
+        (
+            "league",
+            "RERUN = dict(algorithms=['ppo'], seeds=1, minutes=0.03, matches=4, milestones=1)",
+            "our_seconds",
+            1,
+        ),
+    ],
+)
+def test_notebooks_run(name, budget, table, rows, tmp_path, monkeypatch):
+    """The first cell of each holds its budget."""
     matplotlib.use("Agg")
     shutil.copytree(ROOT / "notebooks" / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     cells = json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_text("utf-8"))["cells"]
+    first, *others = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    assert first.split()[0] == budget.split()[0]
     variables = {}
-    for cell in [cell for cell in cells if cell["cell_type"] == "code"]:
-        exec("".join(cell["source"]), variables)
-    assert isinstance(variables[table], pd.DataFrame | pd.Series) and len(variables[table]) >= 6
+    for source in (budget, *others):
+        exec(source, variables)
+    assert len(variables[table]) == rows

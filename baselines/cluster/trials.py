@@ -1,5 +1,7 @@
 """Runs as trials of Ray Tune. Their folders travel through Ray, so the nodes need no shared disk."""
 
+import contextlib
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from baselines.judging.entrants import game_for, team_of
 from baselines.judging.matches import play_side, win_rate
 from baselines.training import run
-from baselines.training.folder import SETTINGS, pack, unpack
+from baselines.training.folder import PROGRAM_OPTIONS, SETTINGS, pack, unpack
 from baselines.training.recipes import Settings
 
 MAX_FAILURES = 3
@@ -32,6 +34,9 @@ class _Archive:
 
 def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, matches: int) -> dict[str, float]:
     name = config["run"]
+    # Paths in the settings are relative to where the sweep began, on the nodes that have that folder.
+    with contextlib.suppress(OSError):
+        os.chdir(config["cwd"])
     with tempfile.TemporaryDirectory() as scratch:
         folder, files = Path(scratch), ray.get(archive.fetch.remote(name))
 
@@ -40,7 +45,8 @@ def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, mat
 
         if SETTINGS in files:
             unpack(files, folder)
-            learner = run.resume(folder, quiet=True, on_save=hand_in)
+            programs = {key: value for key, value in plans[name].game.items() if key in PROGRAM_OPTIONS}
+            learner = run.resume(folder, {"game": programs}, quiet=True, on_save=hand_in)
         else:
             learner = run.start(plans[name], folder, quiet=True, on_save=hand_in)
         hand_in()
@@ -49,21 +55,24 @@ def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, mat
     return {"steps": learner.league.steps, "minutes": learner.seconds / 60, "wins": win_rate(game, side, results)}
 
 
-def run_trials(plans: dict[str, Settings], folder: Path, matches: int) -> dict[str, dict[str, Any]]:
+def run_trials(plans: dict[str, Settings], folder: Path, matches: int, can_grow: bool) -> dict[str, dict[str, Any]]:
     """By name, a run's figures or its `error`. Runs that are in `folder` go on from their checkpoints."""
     cpus = max(each.threads or 1 for each in plans.values())
     gpus = int(any(each.device.startswith("cuda") for each in plans.values()))
+    present = ray.cluster_resources()
+    if not can_grow and (cpus > present.get("CPU", 0) or gpus > present.get("GPU", 0)):
+        raise ValueError(f"a run needs {cpus} cores and {gpus} GPUs, which this machine has not")
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     archive = ray.remote(_Archive).options(num_cpus=0, max_restarts=-1, scheduling_strategy=here)
     trial = tune.with_parameters(_trial, plans=plans, archive=archive.remote(folder.absolute()), matches=matches)
     with tempfile.TemporaryDirectory() as scratch:
         results = tune.Tuner(
             tune.with_resources(trial, {"cpu": cpus, "gpu": gpus}),
-            param_space={"run": tune.grid_search(list(plans))},
+            param_space={"run": tune.grid_search(list(plans)), "cwd": str(Path.cwd())},
             run_config=tune.RunConfig(storage_path=scratch, verbose=0, failure_config=tune.FailureConfig(MAX_FAILURES)),
         ).fit()
         figures: dict[str, dict[str, Any]] = {name: {"error": "not finished"} for name in plans}
-        for result in results:
+        for result in map(results.__getitem__, range(len(results))):
             if result.config and result.error:
                 figures[result.config["run"]] = {"error": str(result.error).strip().splitlines()[-1]}
             elif result.config and "wins" in result.metrics:

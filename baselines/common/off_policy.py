@@ -1,8 +1,7 @@
-"""The loop that MPO, DQN and DDPG share.
+"""The updates that MPO, DQN and DDPG share.
 
-Stable-Baselines3's own copies every observation twice and loops over the slots in Python. This one stores
-tensors, and works in periods: the targets of a period's updates are computed ahead, in one pass of the network
-over whole sequences. That is what a target network frozen for the period would give, in fewer passes.
+They come in periods: the targets of a period's updates are computed ahead, in one pass of the network over whole
+sequences. That is what a target network frozen for the period would give, in fewer passes.
 """
 
 import copy
@@ -12,19 +11,13 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ClassVar, Self, Unpack
 
-import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveInt
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.save_util import load_from_pkl
-from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq
 from stable_baselines3.common.utils import update_learning_rate
-from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
+from baselines.common.collecting import SequenceCollector
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
-from baselines.common.policies import FlatPolicy
 from baselines.common.replay import SequenceReplay, Sequences
 from baselines.common.rnd import RND, RNDOptions
 
@@ -33,7 +26,7 @@ Statistics = dict[str, Tensor]
 Targets = dict[str, Tensor]
 
 
-class SequenceAlgorithm(OffPolicyAlgorithm):
+class SequenceAlgorithm(SequenceCollector):
     """
     :param train_freq: Steps of every env between two rounds of `gradient_steps` updates.
     :param sequence_length: Steps per replayed sequence, and so the longest return.
@@ -45,8 +38,6 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         before it. For small networks, that uses a second core far better than torch's own threads do.
     """
 
-    policy: FlatPolicy
-    replay_buffer: SequenceReplay  # type: ignore[assignment]
     # Slot i belongs to learner i % n_learners, and each learner has its own networks.
     n_learners = 1
     action_spaces: ClassVar[tuple[type, ...]]
@@ -99,8 +90,7 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         self._periods: deque[Iterator[tuple[Targets, ...]]] = deque()
         self._updater = ThreadPoolExecutor(1, thread_name_prefix="updates")
         self._pending: Future[list[Statistics]] | None = None
-        self._updates_drawn = self._fresh_steps = 0
-        self._obs_in_replay: Any = None
+        self._updates_drawn = 0
         self._bonus_scale_now = 1.0
         if _init_setup_model:
             self._setup_model()
@@ -112,9 +102,6 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
     @abstractmethod
     def _update(self, batch: Targets, learner: int) -> Statistics:
         """One gradient step."""
-
-    def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        return self.acting_policy.act(rows, deterministic=False)
 
     def _apply_schedules(self) -> None:
         """Called before each round, since the updates themselves may run while the progress moves on."""
@@ -142,47 +129,6 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         with torch.random.fork_rng():  # Runs with and without the bonus then start alike.
             curious = range(self.n_learners if self.rnd.weight else 0)
             self.curiosity: Any = nn.ModuleList(RND(self.policy.obs_size, self.rnd, self.device) for _ in curious)
-
-    def collect_rollouts(  # type: ignore[override]
-        self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, log_interval: int | None = None, **_: Any
-    ) -> RolloutReturn:
-        replay, policy = self.replay_buffer, self.policy
-        if self._obs_in_replay is not self._last_obs:
-            replay.begin(policy.flatten(self._last_obs))
-            self._obs_in_replay = self._last_obs
-        episodes_before = self._episode_num
-        callback.on_rollout_start()
-        for step in range(1, train_freq.frequency + 1):
-            with torch.no_grad():
-                buffer_actions, log_probs = self._explore(replay.latest)
-            actions = policy.env_actions(buffer_actions.cpu().numpy())
-            new_obs, rewards, dones, infos = env.step(actions)
-
-            finished = dones.nonzero()[0].tolist()
-            ended, timeouts = torch.as_tensor(dones), self._timeouts(infos, finished)
-            replay.add(buffer_actions, log_probs, torch.as_tensor(rewards), ended, timeouts, policy.flatten(new_obs))
-            self._last_obs = self._obs_in_replay = new_obs  # type: ignore[assignment]
-            self._fresh_steps += 1
-            self.num_timesteps += env.num_envs
-            self._episode_num += len(finished)
-            self._update_info_buffer([infos[slot] for slot in finished], dones[finished])
-            self._update_current_progress_remaining(self.num_timesteps, self._total_timesteps)
-            callback.update_locals(locals())
-            if not callback.on_step():
-                return RolloutReturn(step * env.num_envs, self._episode_num - episodes_before, False)
-        if log_interval and self._episode_num // log_interval > episodes_before // log_interval:
-            self.dump_logs()
-        callback.on_rollout_end()
-        return RolloutReturn(train_freq.frequency * env.num_envs, self._episode_num - episodes_before, True)
-
-    def _timeouts(self, infos: list[dict[str, Any]], finished: list[int]) -> dict[int, Tensor]:
-        slots = [slot for slot in finished if infos[slot].get("TimeLimit.truncated")]
-        if not slots:
-            return {}
-        last = [infos[slot]["terminal_observation"] for slot in slots]
-        keys = self.policy.obs_keys
-        joined = {key: np.array([obs[key] for obs in last]) for key in keys} if keys else np.array(last)
-        return dict(zip(slots, self.policy.flatten(joined), strict=True))
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
         # Counted in the buffer, which is empty again after a load.
@@ -288,10 +234,6 @@ class SequenceAlgorithm(OffPolicyAlgorithm):
         self.finish_updates()
         super().set_parameters(*args, **kwargs)
         self._sync_acting_policy()
-
-    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
-        self.replay_buffer = load_from_pkl(path, self.verbose).to(self.device)
-        self._obs_in_replay = None
 
     def _excluded_save_params(self) -> list[str]:
         return [

@@ -38,6 +38,7 @@ class RNDDDPG(SequenceAlgorithm):
     :param excluded_kinds: Kinds that are never played.
     :param rare_kinds: Kinds that have an effect in few states, such as a kick. The actor improves their parameters
         only in states where they were played: elsewhere the critic's gradient is noise, which would drown the rest.
+        Their parameters get twice the noise.
     :param upper_half: Parameters that keep to the upper half of their range, such as the power of a dash.
     :param independent: Give each of the env's `learners_per_match` its own networks, rather than one for all.
     :param rnd: As there, but on by default. `{"weight": 0}` gives plain DDPG.
@@ -109,7 +110,8 @@ class RNDDDPG(SequenceAlgorithm):
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         actions, no_log_probs = self.acting_policy.act(rows, deterministic=True)
         params, remaining = actions[:, self.policy.kinds :], self._current_progress_remaining
-        params.add_(torch.randn_like(params), alpha=current(self.parameter_noise, remaining)).clamp_(-1, 1)
+        noise = current(self.parameter_noise, remaining) * self.policy.noise_scale
+        params.addcmul_(torch.randn_like(params), noise).clamp_(-1, 1)
         at_random = torch.rand_like(actions[:, :1]) < current(self.exploration, remaining)
         return torch.where(at_random, torch.empty_like(actions).uniform_(-1, 1), actions), no_log_probs
 

@@ -14,6 +14,8 @@ from baselines.common.networks import head, trunk
 
 # An action changes Q much less than the state does, so its terms are made less sensitive to Adam's jitter.
 _ACTION_TERM_SCALE = 0.2
+# The few states in which a rare kind was played must hold their own in the actor's shared layers.
+_RARE_WEIGHT = 5.0
 
 
 @dataclass
@@ -79,9 +81,9 @@ class PerKind(ActorCritic):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.actor = design.network(design.inputs, design.params)
-        # By the kind that was played in a state, the kinds whose parameters the actor improves there.
-        tuned = (torch.eye(self.kinds).bool() | ~torch.tensor(design.rare)) & torch.tensor(design.usable)
-        self.register_buffer("tuned", tuned.float(), persistent=False)
+        # By the kind that was played in a state, how much the actor cares there for the parameters of each kind.
+        tuned = torch.where(torch.tensor(design.rare), _RARE_WEIGHT * torch.eye(self.kinds), 1.0)
+        self.register_buffer("tuned", tuned * torch.tensor(design.usable), persistent=False)
 
     def of_state(self, inputs: Tensor) -> Tensor:
         """The part of the critic's work that does not depend on the action."""

@@ -55,6 +55,10 @@ class DDPGPolicy(FlatPolicy):
 
         self.shift = np.isin(range(params), upper_half).astype(np.float32) / 2
         rare = [kind in rare_kinds for kind in range(self.kinds)]
+        # A rare kind has few tries, so it explores more in each.
+        self.noise_scale: Tensor
+        scales = [2.0 if rare[kind] else 1.0 for kind in parameter_kinds or ()]
+        self.register_buffer("noise_scale", torch.tensor(scales or [1.0]), persistent=False)
         design = Design(self.input_size, params, usable, parameter_kinds or (), rare, self.net_arch, self.activation_fn)
         self.learners: Any = nn.ModuleList(CRITICS[critic](design) for _ in range(learners))
         self.targets: Any = copy.deepcopy(self.learners).requires_grad_(False)

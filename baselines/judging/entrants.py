@@ -7,10 +7,8 @@ from typing import Any
 from baselines.cli import merged
 from baselines.judging.matches import Team
 from baselines.names import ENVS
-from baselines.training.folder import SETTINGS, policy_files, read_settings
+from baselines.training.folder import SETTINGS, policy_files, read_settings, without_programs
 from soccer_envs import Game, make_game
-
-_BACKEND_OPTIONS = {"backend", "executable", "hfo_home", "private_network", "fullstate"}
 
 
 def team_of(*arguments: str) -> Team:
@@ -26,10 +24,10 @@ def game_for(arguments: Sequence[str], env: str | None, options: dict[str, Any])
     stored = read_settings(Path(arguments[0])) if Path(arguments[0], SETTINGS).is_file() else {}
     if env and stored.get("env", env) != env:
         raise ValueError(f"{arguments[0]} was trained on {stored['env']}, not on {env}")
-    # A run's folder may be someone else's, so it never chooses which program is started.
-    trained = {key: value for key, value in stored.get("game", {}).items() if key not in _BACKEND_OPTIONS}
-    if options.get("backend") == "unity":
-        trained.pop("reward", None)
+    dropped = {"backend", "fullstate"} | (
+        {"reward", "kick", "max_cycles"} if options.get("backend") == "unity" else set()
+    )
+    trained = {key: value for key, value in without_programs(stored)["game"].items() if key not in dropped}
     game = make_game(ENVS[env or stored.get("env", "soccer_twos")], **merged(trained, options))
     return game, stored.get("side") or game.sides[0]
 

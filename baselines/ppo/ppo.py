@@ -52,6 +52,8 @@ class PPO(AroundUpdates, stable_baselines3.PPO):
         **options: Unpack[CommonOptions],
     ) -> None:
         self.ent_schedule = ent_coef
+        if isinstance(getattr(env, "observation_space", None), spaces.Dict):
+            raise ValueError("this PPO takes no Dict observations, and so no messages: use Stable-Baselines3's own")
         if policy == "MlpPolicy" and (layout := _flat_layout(env)):
             policy = ParameterizedActorCritic
             options["policy_kwargs"] = {**(options.get("policy_kwargs") or {}), **layout}

@@ -13,6 +13,7 @@ import filelock
 
 RUN_FORMAT = 1
 SETTINGS, CHECKPOINT, PROGRESS = "settings.json", "checkpoint.pt", "progress.csv"
+PROGRAM_OPTIONS = ("executable", "hfo_home", "private_network")
 _LOCK, _UNFINISHED = ".lock", ".partial"
 _LIBRARIES = ("soccer-envs", "torch", "stable-baselines3", "numba", "numpy", "gymnasium", "pettingzoo")
 
@@ -81,6 +82,12 @@ def unpack(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, content)
+
+
+def without_programs(settings: dict[str, Any]) -> dict[str, Any]:
+    """A run's folder may be someone else's, so it never decides which program is started, or how."""
+    game = {key: value for key, value in settings.get("game", {}).items() if key not in PROGRAM_OPTIONS}
+    return {**settings, "game": game}
 
 
 def policy_files(folder: Path) -> list[Path]:

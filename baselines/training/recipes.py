@@ -1,5 +1,6 @@
 """The settings of a run, and the TOML recipes that they come from."""
 
+import functools
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,6 +14,7 @@ from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8
+_BY_ACTION_INDEX = ("excluded_kinds", "rare_kinds", "upper_half")
 
 
 class Budget(BaseModel):
@@ -100,10 +102,14 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, A
 def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """A new budget replaces the old one whole, or a forgotten limit would end the run early.
 
-    A new reward is kept throughout, unless it comes with its own `fade_shaping`.
+    A new reward is kept throughout, unless it comes with its own `fade_shaping`. New actions drop the settings
+    that point into the old ones.
     """
     kept = {key: value for key, value in recipe.items() if key != "budget" or key not in changes}
-    if isinstance(game := changes.get("game"), dict) and "reward" in game:
+    game = changes.get("game")
+    if isinstance(game, dict) and "model" in kept and game.keys() & {"actions", "defense_actions"}:
+        kept["model"] = {key: value for key, value in kept["model"].items() if key not in _BY_ACTION_INDEX}
+    if isinstance(game, dict) and "reward" in game:
         kept.pop("fade_shaping", None)
         preset = recipe.get("game", {}).get("reward")
         if (
@@ -118,7 +124,7 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
 def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
     """The default recipe of the game and algorithm, under `recipe`, under `changes`.
 
-    A real backend has settings of its own, which replace those of our recipes.
+    A real backend has settings of its own, which replace those of a recipe for the simulator.
     """
     own = read_recipe(recipe) if recipe else {}
     for key in ("env", "algo"):
@@ -127,11 +133,18 @@ def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
     chosen = overridden(own, changes)
     env = str(chosen.setdefault("env", "soccer_twos"))
     default = f"{env}-{chosen.setdefault('algo', DEFAULT_ALGORITHMS.get(env))}"
-    game = chosen.get("game")
-    backend = f"_backend_{game.get('backend') if isinstance(game, dict) else None}"
+    base = {}
+    if recipe not in recipe_names():
+        if default not in recipe_names():
+            raise ValueError(f"no recipe for {chosen['algo']} on {env}: there are {', '.join(recipe_names())}")
+        base = read_recipe(default)
+    backend = f"_backend_{backend_of(chosen)}"
     for_backend = read_recipe(backend) if (RECIPES / f"{backend}.toml").is_file() else {}
-    if recipe in recipe_names():
-        return Settings(**overridden(overridden(own, for_backend), {**changes, "env": env}))
-    if default not in recipe_names():
-        raise ValueError(f"no recipe for {chosen['algo']} on {env}: there are {', '.join(recipe_names())}")
-    return Settings(**overridden(overridden(read_recipe(default), for_backend), chosen))
+    # A recipe that names the backend itself was written for it.
+    layers = (base, for_backend, own) if backend_of(own) == backend_of(chosen) else (base, own, for_backend)
+    return Settings(**functools.reduce(overridden, (*layers, changes)))
+
+
+def backend_of(settings: dict[str, Any]) -> Any:
+    game = settings.get("game")
+    return game.get("backend", "native") if isinstance(game, dict) else "native"

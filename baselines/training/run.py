@@ -16,10 +16,19 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
 
-from baselines.training.folder import CHECKPOINT, PROGRESS, locked, read_settings, require_unused, write_settings
+from baselines.training.folder import (
+    CHECKPOINT,
+    PROGRESS,
+    locked,
+    read_settings,
+    require_unused,
+    without_programs,
+    write_settings,
+)
 from baselines.training.learner import Learner
 from baselines.training.progress import ProgressLog
 from baselines.training.recipes import Settings, overridden
+from soccer_envs import EngineError
 
 _ENDLESS = 10**18
 
@@ -126,7 +135,7 @@ def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave
 
 def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = False, on_save: OnSave = None) -> Learner:
     """Continue from the last checkpoint. `changes` to the settings, such as a larger budget, are recorded."""
-    settings = Settings(**overridden(read_settings(folder), changes or {}))
+    settings = Settings(**overridden(without_programs(read_settings(folder)), changes or {}))
     with locked(folder):
         learner = Learner(settings)
         with contextlib.closing(learner.league):
@@ -156,6 +165,9 @@ def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Lear
             try:
                 learner.model.learn(_ENDLESS, supervisor, log_interval=None, reset_num_timesteps=False)
                 learner.save(folder)
+            except EngineError as error:
+                learner.save(folder)
+                raise EngineError(f"{error}. The run is saved: go on with --resume {folder}") from None
             except FloatingPointError as error:
                 raise FloatingPointError(
                     f"training diverged at step {learner.league.steps:,}: {error}. {folder / CHECKPOINT} is the last "

@@ -22,6 +22,8 @@ class Children:
     """A command and whatever it starts, in a process group and a temporary folder of their own."""
 
     def __init__(self, command: Sequence[str], private_network: bool = False, sockets: Sequence[int] = ()) -> None:
+        if os.name != "posix":
+            raise ValueError('a real engine can be started on Linux and macOS only. Elsewhere, use executable="editor"')
         self._folder = Path(tempfile.mkdtemp(prefix="soccer-envs-"))
         network = "private" if private_network else "shared"
         with (self._folder / _LOG).open("ab") as log:

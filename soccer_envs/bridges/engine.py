@@ -9,17 +9,17 @@ import numpy as np
 
 from soccer_envs.engine import Engine
 
-# Each match of a real engine costs processes.
-MAX_REAL_MATCHES = 256
 START_SECONDS = 60.0
 
 
 class RealEngine(Engine):
     name: str
+    # Its matches cost processes.
+    max_matches: int
 
     def __init__(self, num_envs: int) -> None:
-        if num_envs > MAX_REAL_MATCHES:
-            raise ValueError(f"num_envs must be at most {MAX_REAL_MATCHES} on {self.name}, not {num_envs:,}")
+        if num_envs > self.max_matches:
+            raise ValueError(f"num_envs must be at most {self.max_matches} on {self.name}, not {num_envs:,}")
 
     @abstractmethod
     def close(self) -> None:

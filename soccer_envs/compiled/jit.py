@@ -32,12 +32,17 @@ def routine(function: Callable[..., Any]) -> Any:
     return numba.njit(function, **_PART_OPTIONS)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], allocates: bool = True) -> Any:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher: Any = numba.njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         dispatcher._cache = _FolderCache(function)
     return dispatcher
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that does not allocate, and so needs no `part` between it and its inner loop."""
+    return kernel(function, allocates=False)
 
 
 class _FolderCache(FunctionCache):

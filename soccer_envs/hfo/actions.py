@@ -8,7 +8,7 @@ from gymnasium import spaces
 from soccer_envs.compiled.jit import kernel
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.masks import kind_masks
-from soccer_envs.hfo.menu import KIND, NEVER, NOTHING, Menu
+from soccer_envs.hfo.menu import KIND, Menu
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.trees import Tree
 
@@ -33,7 +33,7 @@ class ActionFormat:
             self._kinds[agent, : len(menu.kinds)] = menu.table(roster[player])
         if self.form == "box":
             self._kinds["first_param"] += self._kind_counts[:, None].astype(np.uint32)
-        starts = self._kind_counts + [len(menu.parameter_kinds) for menu in own]
+        starts = self._kind_counts + np.array([len(menu.parameter_kinds) for menu in own], np.int64)
         self._message_columns = (starts[:, None] + np.arange(message_size))[None]
 
     def space(self, side: int) -> spaces.Space:
@@ -72,9 +72,9 @@ class ActionFormat:
         return said.clip(-1, 1)
 
     def applicable(self, side: int, features: np.ndarray) -> np.ndarray:
-        """The masks of rows of one side's features. They do not tell who is the goalie, so catch always applies."""
-        table = self.menus[side].table(self._roster[self._roster["side"] == side][0])
-        table["needs"][table["needs"] == NEVER] = NOTHING
+        """The masks of rows of one side's features. They name no player, so they count as the first agent's."""
+        agents = self._roster[self.players]
+        table = self.menus[side].table(agents[agents["side"] == side][0])
         return kind_masks(features[:, None], self._features, len(self._roster), table[None])[:, 0] > 0
 
     def info(self, features: np.ndarray) -> dict[str, np.ndarray]:

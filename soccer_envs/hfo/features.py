@@ -23,6 +23,7 @@ KICKABLE = {"low": 12, "high": 5}
 # High-level positions run from -1 to 1 over these ranges, in an attacker's frame.
 X_RANGE = (-0.1 * c.HALF_LENGTH, 1.1 * c.HALF_LENGTH)
 Y_RANGE = (-1.1 * c.HALF_WIDTH, 1.1 * c.HALF_WIDTH)
+X_MIDDLE, X_SCALE, Y_SCALE = (X_RANGE[0] + X_RANGE[1]) / 2, (X_RANGE[1] - X_RANGE[0]) / 2, Y_RANGE[1]
 
 
 def _angle(name: str) -> list[str]:

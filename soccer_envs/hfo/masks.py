@@ -7,11 +7,10 @@ import numpy as np
 from soccer_envs.compiled.jit import kernel, part
 from soccer_envs.compiled.trig import length
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.features import KICKABLE, X_RANGE, Y_RANGE
+from soccer_envs.hfo.features import KICKABLE, X_SCALE, Y_SCALE
 from soccer_envs.hfo.menu import ANOTHER_ON_BALL, BALL, NO_KIND, NOTHING
 
 _LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
-_X_SCALE, _Y_SCALE = (X_RANGE[1] - X_RANGE[0]) / 2, Y_RANGE[1]
 
 
 def kind_masks(features: np.ndarray, feature_set: str, players: int, kinds: np.ndarray) -> np.ndarray:
@@ -37,7 +36,7 @@ def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked
             distance = length(opponent[0] - ball[0], opponent[1] - ball[1])
         else:
             at = 10 + 3 * (teammates + rank)
-            number, distance = own[at + 2], length((own[at] - own[3]) * _X_SCALE, (own[at + 1] - own[4]) * _Y_SCALE)
+            number, distance = own[at + 2], length((own[at] - own[3]) * X_SCALE, (own[at + 1] - own[4]) * Y_SCALE)
         if number > 0 and distance < nearest:
             holder, nearest = number, distance
     return abs(holder - marked) > 0.5

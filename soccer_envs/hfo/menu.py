@@ -8,8 +8,8 @@ import numpy as np
 from soccer_envs.checks import one_of
 from soccer_envs.hfo import constants as c
 
-# What a kind needs in order to apply. Padding needs NO_KIND.
-NO_KIND, NOTHING, BALL, ANOTHER_ON_BALL, NEVER = range(5)
+# What a kind needs in order to apply. Padding needs NO_KIND, and GOALIE is only for players who are not one.
+NO_KIND, NOTHING, BALL, ANOTHER_ON_BALL, GOALIE = range(5)
 
 
 class Action(NamedTuple):
@@ -99,7 +99,7 @@ class Menu:
         for kind, (name, which) in enumerate(self._entries):
             action, record = ACTIONS[name], table[kind]
             record["action"], record["param_count"] = action.id, len(action.parameters)
-            record["needs"] = NEVER if name == "catch" and not player["goalie"] else action.needs
+            record["needs"] = GOALIE if name == "catch" and not player["goalie"] else action.needs
             record["teammates"] = len(self._team) - 1
             record["first_param"] = self.parameter_kinds.index(kind) if action.parameters else 0
             for index, (_, low, high) in enumerate(action.parameters):

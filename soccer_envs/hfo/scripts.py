@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.features import KICKABLE, X_RANGE, Y_RANGE
+from soccer_envs.hfo.features import KICKABLE, X_MIDDLE, X_SCALE, Y_SCALE
 from soccer_envs.hfo.menu import ACTIONS, Menu
 
 # The rows that want an action, its name, and its parameters in HFO's units.
@@ -16,7 +16,7 @@ Wish = tuple[Any, str, tuple[Any, ...]]
 _SHOOTING_RANGE = 0.3 * c.DIAGONAL
 _CATCHING_RANGE = 1.25
 # The centre of the goal, as a target of mid-level actions.
-_GOAL = (float(np.interp(c.HALF_LENGTH, X_RANGE, (-1, 1))), 0.0)
+_GOAL = ((c.HALF_LENGTH - X_MIDDLE) / X_SCALE, 0.0)
 
 
 class Sight:
@@ -29,7 +29,7 @@ class Sight:
             self.ball_bearing, self.goal_bearing = np.degrees(np.arctan2(f[[51, 13]], f[[52, 14]]))
             self.ball_distance, self.goal_distance = (1 - f[[53, 15]]) * (c.DIAGONAL / 2)
         else:
-            dx, dy = (f[3] - f[0]) * (X_RANGE[1] - X_RANGE[0]) / 2, (f[4] - f[1]) * Y_RANGE[1]
+            dx, dy = (f[3] - f[0]) * X_SCALE, (f[4] - f[1]) * Y_SCALE
             directions = np.stack([np.degrees(np.arctan2(dy, dx)), 180 * f[7]])
             self.ball_bearing, self.goal_bearing = (directions - 180 * f[2] + 180) % 360 - 180
             self.ball_distance, self.goal_distance = np.hypot(dx, dy), (1 + f[6]) * (c.DIAGONAL / 2)

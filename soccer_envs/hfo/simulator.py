@@ -1,12 +1,7 @@
 """The default backend: our own simulation of the soccer server, the agent library and HFO's referee."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from soccer_envs.compiled.threads import run_split
-from soccer_envs.engine import Engine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
 from soccer_envs.hfo.observation import observe_high, observe_low
@@ -14,33 +9,26 @@ from soccer_envs.hfo.planning.plan import plan
 from soccer_envs.hfo.referee import kick_off, play
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import LIMITS, MATCH, ORDER, PLAYER, STATE_FORMAT
-from soccer_envs.state import columns_of, read_state, write_state
+from soccer_envs.simulation import Simulation
 from soccer_envs.trees import Tree
 
 _UNREPORTED = np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64)
 _IDLE = np.array(((0, 0, 0), c.NOOP, True), ORDER)
 
 
-class Simulator(Engine):
+class Simulator(Simulation):
+    state_format, limits = STATE_FORMAT, LIMITS
+
     def __init__(
         self, num_envs: int, threads: int, roster: np.ndarray, rules: np.ndarray, actions: ActionFormat, features: str
     ) -> None:
-        self._matches = np.zeros(num_envs, MATCH)
         self._players = np.zeros((num_envs, len(roster)), PLAYER)
+        super().__init__(threads, np.zeros(num_envs, MATCH), self._players)
         self._orders = np.zeros((num_envs, len(roster)), ORDER)
-        self._every_match = np.arange(num_envs)
-        self._threads, self._roster, self._rules = threads, roster, rules
+        self._roster, self._rules = roster, rules
         self._actions, self._features = actions, features
         self._attackers = int(rules["attackers"][0])
         self._has_npcs = bool(np.any(roster["agent"] == NO_AGENT))
-
-    def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
-        if streams is not None:
-            self._matches["rng"] = streams
-        self.restart(self._every_match, obs)
-
-    def step(self, actions: Tree, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
-        run_split(self._step_range, len(outcome), self._threads, actions, obs, events, outcome)
 
     def _step_range(
         self, start: int, stop: int, actions: Tree, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray
@@ -77,10 +65,3 @@ class Simulator(Engine):
     def positions(self, obs: np.ndarray) -> np.ndarray:
         """Of the agents, as (matches, agents, 2)."""
         return np.ascontiguousarray(self._players["pos"][:, self._actions.players])
-
-    def get_state(self) -> dict[str, np.ndarray]:
-        return read_state(columns_of(self._matches, self._players), STATE_FORMAT)
-
-    def set_state(self, fields: Mapping[str, Any], obs: np.ndarray) -> None:
-        write_state(columns_of(self._matches, self._players), STATE_FORMAT, LIMITS, fields)
-        self._observe(self._every_match, obs)

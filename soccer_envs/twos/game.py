@@ -27,8 +27,8 @@ class SoccerTwos(Game):
     outcomes = ("running", "blue", "purple", "time")
     time_outcome = constants.OUT_OF_TIME
     wins = {"blue": (constants.BLUE_SCORED,), "purple": (constants.PURPLE_SCORED,)}
-    event_names = events.EVENTS
-    statistics = ("touch", "pass", "interception", "shot", "possession", "distance")
+    event_names: tuple[str, ...] = events.EVENTS
+    statistics: tuple[str, ...] = ("touch", "pass", "interception", "shot", "possession", "distance")
     reward_presets = events.REWARD_PRESETS
     overlay_names = ("rays",)
     render_fps = 10

@@ -95,7 +95,7 @@ def test_an_agent_that_crashes_is_reported_and_its_episode_is_not_scored(stand_i
         ({"hfo_home": "/no/such/HFO"}, "/no/such/HFO"),
         ({"defense_agents": 1}, "defenders see nobody"),
         ({"render_mode": "rgb_array"}, "no render_mode"),
-        ({"num_envs": 10_000}, "at most 256"),
+        ({"num_envs": 10_000}, "at most 64"),
         ({"backend": "unity"}, "unknown backend"),
         ({"backend": "native"}, "hfo_home= is for"),
     ],

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from baselines.judging.matches import play_both_sides, wins_draws_losses
-from soccer_envs import make_batch, make_game
+from soccer_envs import load_policy, make_batch, make_game
 from tests.twos.recordings import TWOS, distance_to_boxes, newest_rays
 
 EAST = np.pi / 2
@@ -210,3 +210,17 @@ def test_rays_end_on_the_nearest_box():
 def test_the_scripted_team_is_competent(opponent):
     game = make_game(TWOS)
     assert wins_draws_losses(game, play_both_sides(game, ["scripted"], [opponent], 500, seed=0))[0] > 400
+
+
+def test_both_kicks_share_out_the_matches():
+    balls = {}
+    for kick in ("contact", "centres", "both"):
+        batch = make_batch("soccer/soccer_twos-v0", 8, kick=kick)
+        obs, policy = batch.reset(seed=0)[0], load_policy("scripted", batch.game)
+        for _ in range(25):
+            obs = batch.step(policy(obs.reshape(32, -1)).reshape(8, 4, 3))[0]
+        balls[kick] = batch.get_state()["ball_pos"]
+    assert (balls["contact"] != balls["centres"]).any(1).sum() > 4
+    np.testing.assert_array_equal(
+        balls["both"], np.where(np.arange(8)[:, None] % 2, balls["centres"], balls["contact"])
+    )

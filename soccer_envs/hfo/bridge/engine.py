@@ -24,7 +24,7 @@ _LONGEST_WAIT = 2000
 
 
 class ServerEngine(RealEngine):
-    name = "the HFO server"
+    name, max_matches = "the HFO server", 64
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class ServerEngine(RealEngine):
 
     def step(self, actions: Tree, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
         self._actions.decode(0, len(outcome), actions, self._orders)
-        orders, running = self._orders[:, self._actions.players], np.flatnonzero(~self._over)
+        orders, running = self._orders[:, self._actions.players], np.flatnonzero(~self._over).tolist()
         events[...], outcome[...] = 0, c.RUNNING
         with self._closing_on_failure():
             if not self._servers:

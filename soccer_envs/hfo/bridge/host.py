@@ -69,6 +69,8 @@ def main(home: str, feature_set: str, sockets: str, *flags: str) -> None:
                 agent, formations = library.HFOEnvironment(), str(Path(home, "bin/teams/base/config/formations-dt"))
                 agent.connectToServer(int(feature_set), formations, port, "localhost", asked[1], asked[2] == "True")
                 play(agent, Connection(owner))
+        elif not line.startswith("EndOfTrial"):
+            print(line, end="", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,7 @@ import numpy as np
 from soccer_envs.compiled.jit import kernel, part
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.events import ball_progress, note_step
-from soccer_envs.hfo.features import MISSING, X_RANGE, Y_RANGE
-
-_X_MIDDLE, _X_SCALE = (X_RANGE[0] + X_RANGE[1]) / 2, (X_RANGE[1] - X_RANGE[0]) / 2
+from soccer_envs.hfo.features import MISSING, X_MIDDLE, X_SCALE, Y_SCALE
 
 SIGHTING = np.dtype([("own", "f8", (2,)), ("ball", "f8", (2,)), ("valid", "u1")], align=True)
 
@@ -28,8 +26,8 @@ def locate(features: Any, low: bool, sides: Any, sightings: Any) -> None:
             own = c.HALF_LENGTH - _to_landmark(f, 13)
             ball, seen.valid = own + _to_landmark(f, 51), f[0] > 0 and f[50] > 0
         else:
-            own = _X_MIDDLE + side * complex(f[0] * _X_SCALE, f[1] * Y_RANGE[1])
-            ball = _X_MIDDLE + side * complex(f[3] * _X_SCALE, f[4] * Y_RANGE[1])
+            own = X_MIDDLE + side * complex(f[0] * X_SCALE, f[1] * Y_SCALE)
+            ball = X_MIDDLE + side * complex(f[3] * X_SCALE, f[4] * Y_SCALE)
             seen.valid = f[0] != MISSING and f[3] != MISSING
         seen.own[0], seen.own[1], seen.ball[0], seen.ball[1] = own.real, own.imag, ball.real, ball.imag
 

@@ -1,11 +1,10 @@
-"""A built-in attacker or defender."""
+"""A built-in attacker or defender who has the ball. Without it, each plays `move`."""
 
 from soccer_envs.compiled.jit import routine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.planning.dribbling import best_dribble, hold_ball, set_off
 from soccer_envs.hfo.planning.kicking import best_pass, best_shot, kick_to, worth_of
-from soccer_envs.hfo.planning.positioning import move
-from soccer_envs.hfo.planning.scene import GOAL, Scene, Step, has_ball, size, vector
+from soccer_envs.hfo.planning.scene import GOAL, Scene, Step, size, vector
 
 _SHOOTING_RANGE = 25.0
 # Where a run ends, if no shot has opened on the way.
@@ -15,11 +14,9 @@ _SHOT_SCATTER = 0.4
 
 
 @routine
-def field_player(scene: Scene, me: int) -> Step:
-    """With the ball it shoots if it is sure to score, and else takes the safe run or pass that gains most."""
+def play_ball(scene: Scene, me: int) -> Step:
+    """It shoots if it is sure to score, and else takes the safe run or pass that gains most."""
     match, side = scene.match, scene.roster[me].side
-    if not has_ball(match, scene.players[me]):
-        return move(scene, me)
     ball, aim = vector(match.ball_pos), side * _SHOOTING_SPOT
     here, to_goal = worth_of(ball, aim), size(side * GOAL - ball)
 

@@ -92,7 +92,7 @@ def cycles_to_roll(distance: float, speed: float) -> int:
 
 @routine
 def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, float]:
-    """Whether some shot beats every opponent and the posts by `margin` metres; and the target and speed of the best one."""
+    """Whether a shot beats every opponent and the posts by `margin` metres; and the best one's target and speed."""
     match, player = scene.match, scene.players[me]
     ball, strength = vector(match.ball_pos), kick_strength(match, player)
     keeper, keeper_distance = nearest_opponent(scene, me, GOAL)

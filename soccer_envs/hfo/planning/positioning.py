@@ -56,7 +56,7 @@ def move(scene: Scene, me: int) -> Step:
     if own.side * player.pos[0] > line:
         power = 100.0
     elif player.stamina < 0.5 * c.MAX_STAMINA:
-        power = recovery - 25
+        power = max(recovery - 25, 0.0)
     else:
         power = recovery * (1.1 if mate == 0 and distance < 20 else 1.7)
     step = go_to(player, point, max(0.1 * distance, 1.0), power)

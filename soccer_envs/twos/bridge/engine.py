@@ -14,7 +14,7 @@ from soccer_envs.twos.events import GOAL, RESULT
 
 
 class UnityEngine(RealEngine):
-    name = "Unity"
+    name, max_matches = "Unity", 256
 
     def __init__(self, num_envs: int, executable: Path | None, timeout: float) -> None:
         super().__init__(num_envs)
