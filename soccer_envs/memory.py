@@ -9,7 +9,9 @@ import numpy as np
 
 # The C allocator reuses smaller blocks by itself.
 _LARGE = 2**17
-_BLOCKS_KEPT = 3
+# Clearing less than this is quicker than asking the system for pages.
+_WORTH_MAPPING = 2**20
+_BLOCKS_KEPT = 6
 
 
 class Recycler:
@@ -36,8 +38,10 @@ class Recycler:
 
     def mostly_zeros(self) -> np.ndarray:
         """Zeros for an array of which few rows will be written: the rest is never touched."""
-        if self._bytes < _LARGE:
-            return np.zeros(self._shape, self._dtype)
+        if self._bytes < _WORTH_MAPPING:
+            zeros = self.empty()
+            zeros.fill(0)
+            return zeros
         return np.frombuffer(mmap.mmap(-1, self._bytes, access=mmap.ACCESS_COPY), self._dtype).reshape(self._shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
