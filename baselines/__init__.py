@@ -3,17 +3,10 @@
 import pkgutil
 from typing import Any
 
+from baselines.names import ALGORITHMS
+
 # Imported on first use, so that the commands that need no torch start quickly.
-_CLASSES = {
-    "A2C": "baselines.ppo.ppo",
-    "CMPO": "baselines.cmpo.cmpo",
-    "DQN": "baselines.dqn.dqn",
-    "MPO": "baselines.mpo.mpo",
-    "MaskablePPO": "baselines.ppo.maskable",
-    "POCA": "baselines.poca.poca",
-    "PPO": "baselines.ppo.ppo",
-    "RNDDDPG": "baselines.ddpg.ddpg",
-}
+_CLASSES = {path.partition(":")[2]: path for path in ALGORITHMS.values()}
 
 __all__ = list(_CLASSES)
 
@@ -21,4 +14,4 @@ __all__ = list(_CLASSES)
 def __getattr__(name: str) -> Any:
     if name not in _CLASSES:
         raise AttributeError(f"module 'baselines' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{_CLASSES[name]}:{name}")
+    return pkgutil.resolve_name(_CLASSES[name])

@@ -1,8 +1,10 @@
 """What the commands share: options, and errors as one line."""
 
+import contextlib
 import itertools
+import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import click
 from pydantic import ValidationError
 
 from baselines.names import ENVS
+from baselines.tables import merged, nested
 from soccer_envs import EngineError
 
 
@@ -27,7 +30,7 @@ class Command(click.Command):
             return super().invoke(ctx)
         except ValidationError as error:
             raise click.ClickException(_first_fault(error)) from None
-        except (ValueError, TypeError, OSError, FloatingPointError, EngineError) as error:
+        except (ValueError, TypeError, OSError, MemoryError, FloatingPointError, EngineError) as error:
             raise click.ClickException(str(error)) from None
 
 
@@ -75,12 +78,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return table
 
 
-def nested(key: str, value: Any) -> dict[str, Any]:
-    for part in reversed(key.split(".")):
-        value = {part: value}
-    return value
-
-
 def changes_from(assignments: Iterable[str], options: dict[str, Any]) -> dict[str, Any]:
     """What `--set`, and the options that stand for settings, change in a recipe."""
     given = {key: value for key, value in options.items() if value is not None}
@@ -91,19 +88,27 @@ def changes_from(assignments: Iterable[str], options: dict[str, Any]) -> dict[st
     return merged(parse_assignments(assignments), given)
 
 
-def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge key by key. Any other value is replaced."""
-    result = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merged(base[key], value) if both_tables else value
-    return result
-
-
 def free_path(stem: str, suffix: str = "") -> Path:
-    return next(
-        path for number in itertools.count(1) if not (path := Path("runs", f"{stem}-{number}{suffix}")).exists()
-    )
+    paths = (Path("runs", f"{stem}-{number}{suffix}") for number in itertools.count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+@contextlib.contextmanager
+def output_folder(given: Path | None, stem: str) -> Iterator[Path]:
+    """A default folder is made at once, so that commands started together get one each. It goes if it stays empty."""
+    if given:
+        yield given
+        return
+    Path("runs").mkdir(exist_ok=True)
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (folder := free_path(stem)).mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        with contextlib.suppress(OSError):
+            os.removedirs(folder)
 
 
 def refuse_existing(path: Path) -> Path:

@@ -14,14 +14,14 @@ from baselines.cli import (
     budget_options,
     changes_from,
     env_option,
-    free_path,
-    merged,
-    nested,
+    output_folder,
     parse_value,
     write_csv,
 )
 from baselines.cluster import ray_cluster
+from baselines.judging.matches import MAX_MATCHES
 from baselines.names import ALGORITHMS
+from baselines.tables import merged, nested
 from baselines.training.folder import SETTINGS, locked, read_settings
 
 MAX_RUNS = 10_000
@@ -85,8 +85,10 @@ def main(
     **given: Any,
 ) -> None:
     """Train algorithms × settings × seeds with Ray Tune, gather the runs in one folder, and print one table."""
+    if matches > MAX_MATCHES:
+        raise ValueError(f"--matches is at most {MAX_MATCHES:,}, not {matches:,}")
     plans, table = _plans(_axes(grids, algo=algos, recipe=recipes), seeds, changes_from(assignments, given))
-    folder = out or free_path("sweep")
+    folder = click.get_current_context().with_resource(output_folder(out, "sweep"))
     for name, settings in plans.items():
         if (folder / name / SETTINGS).exists() and type(settings)(**read_settings(folder / name)) != settings:
             raise FileExistsError(f"{folder / name} was trained with other settings: choose another --out")

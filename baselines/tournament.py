@@ -5,7 +5,16 @@ from pathlib import Path
 
 import click
 
-from baselines.cli import Command, Count, env_option, free_path, game_options, parse_assignments, seed_option, write_csv
+from baselines.cli import (
+    Command,
+    Count,
+    env_option,
+    game_options,
+    output_folder,
+    parse_assignments,
+    seed_option,
+    write_csv,
+)
 from baselines.cluster.connection import ray_cluster, spread
 from baselines.judging.figures import ratings_figure
 from baselines.judging.round_robin import cross_table, ratings, round_robin
@@ -31,7 +40,7 @@ def main(
     assignments: tuple[str, ...],
 ) -> None:
     """Play a round robin of names, ONNX files and runs' folders, and fit Elo ratings with `scripted` at 1200."""
-    folder = out or free_path("tournament")
+    folder = click.get_current_context().with_resource(output_folder(out, "tournament"))
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} exists already: choose another --out")
     game = make_game(ENVS[env or "soccer_twos"], **parse_assignments(assignments))

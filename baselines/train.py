@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from baselines.cli import Command, backend_option, budget_options, changes_from, env_option, free_path, merged
+from baselines.cli import Command, backend_option, budget_options, changes_from, env_option, output_folder
 from baselines.names import ALGORITHMS
+from baselines.tables import merged
 
 
 @click.command(cls=Command)
@@ -42,7 +43,7 @@ def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, res
         folder, learner = resume, run.resume(resume, changes)
     else:
         settings = resolve_settings(recipe, changes)
-        folder = out or free_path(f"{settings.env}-{settings.algo}")
+        folder = click.get_current_context().with_resource(output_folder(out, f"{settings.env}-{settings.algo}"))
         click.echo(f"Training {settings.algo} on {settings.env} in {folder}, {_reward_note(settings.game)}.")
         learner = run.start(settings, folder)
     _print_next_steps(folder, learner)

@@ -166,6 +166,8 @@ class Batch:
 
     def info(self, obs: Tree) -> dict[str, np.ndarray]:
         """The per-agent arrays of the info, such as masks, for the observations that `set_state` just returned."""
+        if tree_map(np.shape, obs) != tree_map(lambda leaf: self._leading + leaf.shape, self._obs_layout.leaves):
+            raise ValueError("obs must be the observations of this whole batch")
         return self._engine.info(obs)
 
     def picture(self, match: int = 0) -> np.ndarray:

@@ -45,8 +45,14 @@ class Seats:
     def __init__(self, batch: Batch, learning: np.ndarray) -> None:
         batch.game.require_agents()
         self.batch = batch
-        self.learning = learning
+        self.learning = learning = np.array(learning)
+        if learning.dtype != bool or learning.shape != (batch.num_envs, len(batch.agents)):
+            raise ValueError(f"learning must be a bool array of shape (num_envs, agents), not {learning!r:.80}")
         self._learners = _Crew(batch, learning)
+        for agent in np.compress(learning.any(0), batch.agents):
+            own = batch.game.observation_spaces[agent], batch.game.action_spaces[agent]
+            if own != (self._learners.observation_space, self._learners.action_space):
+                raise ValueError(f"the learners share their rows, so {agent} must have the same spaces as the others")
         self.matches, self.columns = self._learners.index
         self.observation_space = self._learners.observation_space
         self.action_space = self._learners.action_space
@@ -56,6 +62,7 @@ class Seats:
         self.rewards = np.zeros(learning.shape, np.float32)
         self._unseated = int((~learning).sum())
         self._obs: Tree = None
+        self._seeds: np.random.SeedSequence | None = None
         self._info: dict[str, Any] = {}
 
     def seat(self, player: Player, side: str, seats: np.ndarray | None = None) -> None:
@@ -63,7 +70,7 @@ class Seats:
         taken = np.zeros_like(self.learning)
         taken[:, self.batch.game.columns(side)] = True
         taken &= ~self.learning if seats is None else ~self.learning & seats
-        policy = player if callable(player) else load_policy(player, self.batch.game, side=side)
+        policy = player if callable(player) else load_policy(player, self.batch.game, side=side, seed=self._next_seed())
         if not taken.any():
             return
         crews = []
@@ -78,14 +85,17 @@ class Seats:
         self._unseated = int((~self.learning).sum()) - sum(crew.size for _, _, crew in self._crews)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
-        """Reset the batch. A seed also seeds the built-in and ONNX players."""
+        """Reset the batch. A seed also seeds the built-in and ONNX players, and those seated by name later."""
         obs, info = self.batch.reset(seed, options)
         if seed is not None:
-            streams = np.random.SeedSequence(seed if np.ndim(seed) == 0 else [each or 0 for each in seed])  # type: ignore[union-attr]
-            for (policy, _, _), stream in zip(self._crews, streams.spawn(len(self._crews)), strict=True):
+            self._seeds = np.random.SeedSequence(seed if np.ndim(seed) == 0 else [each or 0 for each in seed])  # type: ignore[union-attr]
+            for policy, _, _ in self._crews:
                 if isinstance(policy, Policy):
-                    policy.seed(int(stream.generate_state(1)[0]))
+                    policy.seed(self._next_seed())
         return self._seen(obs, info)
+
+    def _next_seed(self) -> int | None:
+        return None if self._seeds is None else int(self._seeds.spawn(1)[0].generate_state(1)[0])
 
     def step(self, rows: Any = None) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """As `Batch.step`, in rows. `info["final_obs"]` has the rows that just finished, and only those."""

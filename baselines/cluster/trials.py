@@ -58,8 +58,9 @@ def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, mat
 def run_trials(plans: dict[str, Settings], folder: Path, matches: int, can_grow: bool) -> dict[str, dict[str, Any]]:
     """By name, a run's figures or its `error`. Runs that are in `folder` go on from their checkpoints."""
     cpus = max(each.threads or 1 for each in plans.values())
-    gpus = int(any(each.device.startswith("cuda") for each in plans.values()))
     present = ray.cluster_resources()
+    on_gpu = ("cuda", "auto") if present.get("GPU") else ("cuda",)
+    gpus = int(any(each.device.startswith(on_gpu) for each in plans.values()))
     if not can_grow and (cpus > present.get("CPU", 0) or gpus > present.get("GPU", 0)):
         raise ValueError(f"a run needs {cpus} cores and {gpus} GPUs, which this machine has not")
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
@@ -75,6 +76,6 @@ def run_trials(plans: dict[str, Settings], folder: Path, matches: int, can_grow:
         for result in map(results.__getitem__, range(len(results))):
             if result.config and result.error:
                 figures[result.config["run"]] = {"error": str(result.error).strip().splitlines()[-1]}
-            elif result.config and "wins" in result.metrics:
+            elif result.config and result.metrics and "wins" in result.metrics:
                 figures[result.config["run"]] = {key: result.metrics[key] for key in ("steps", "minutes", "wins")}
     return figures

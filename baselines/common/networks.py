@@ -9,6 +9,8 @@ from torch import nn
 from baselines.common.options import checked
 
 MAX_LAYER_WIDTH = 8192
+# With fewer, converting the weights costs more than it saves.
+_FEWEST_BFLOAT16_ROWS = 128
 
 
 @checked
@@ -18,7 +20,31 @@ def layer_widths(net_arch: Sequence[int]) -> list[int]:
     return list(net_arch)
 
 
-def trunk(inputs: int, widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+class Trunk(nn.Sequential):
+    """Hidden layers. They may compute in bfloat16, while their weights and the heads above them stay float32."""
+
+    in_bfloat16 = False
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        if not self.in_bfloat16 or len(inputs) < _FEWEST_BFLOAT16_ROWS:
+            return super().forward(inputs)
+        with torch.autocast(inputs.device.type, torch.bfloat16):
+            return super().forward(inputs).float()
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it pays. Other CPUs emulate it slowly, and a GPU is mostly idle with layers this small."""
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
+def set_bfloat16(network: nn.Module, on: bool) -> nn.Module:
+    for module in network.modules():
+        if isinstance(module, Trunk):
+            module.in_bfloat16 = on
+    return network
+
+
+def trunk(inputs: int, widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> Trunk:
     layers: list[nn.Module] = []
     for width in widths:
         linear = nn.Linear(inputs, width)
@@ -26,7 +52,7 @@ def trunk(inputs: int, widths: Sequence[int], activation: type[nn.Module] = nn.R
         nn.init.zeros_(linear.bias)
         layers += [linear, nn.ReLU(inplace=True) if activation is nn.ReLU else activation()]
         inputs = width
-    return nn.Sequential(*layers)
+    return Trunk(*layers)
 
 
 def head(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
@@ -63,3 +89,13 @@ def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, max_grad_norm:
     for group in optimizer.param_groups:
         nn.utils.clip_grad_norm_(group["params"], max_grad_norm, foreach=True)
     optimizer.step()
+
+
+def in_pieces(network: Any, *inputs: torch.Tensor, size: int = 2048) -> Any:
+    """A network's outputs for many rows, a few at a time, so that its activations stay in the cache."""
+    outputs = [network(*piece) for piece in zip(*(each.split(size) for each in inputs), strict=True)]
+    return (
+        torch.cat(outputs)
+        if isinstance(outputs[0], torch.Tensor)
+        else tuple(map(torch.cat, zip(*outputs, strict=True)))
+    )

@@ -17,6 +17,8 @@ from stable_baselines3.common.utils import update_learning_rate
 from torch import Tensor, nn
 
 from baselines.common.collecting import SequenceCollector
+from baselines.common.memory import require_memory
+from baselines.common.networks import in_pieces
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.common.replay import SequenceReplay, Sequences
 from baselines.common.rnd import RND, RNDOptions
@@ -125,8 +127,10 @@ class SequenceAlgorithm(SequenceCollector):
         self.policy = policy.to(self.device)  # type: ignore[assignment]
         self.acting_policy = copy.deepcopy(self.policy).requires_grad_(False) if self.overlap else self.policy
         sizes = self.policy.obs_size, self.policy.action_size
+        period = self.batch_size * self.target_update_interval
+        require_memory(f"batch_size × target_update_interval = {period:,}", 2 * period * sum(sizes), self.device)
         self.replay_buffer = SequenceReplay(self.buffer_size, self.n_envs, *sizes, self.device)
-        with torch.random.fork_rng():  # Runs with and without the bonus then start alike.
+        with torch.random.fork_rng(devices=[]):  # Runs with and without the bonus then start alike.
             curious = range(self.n_learners if self.rnd.weight else 0)
             self.curiosity: Any = nn.ModuleList(RND(self.policy.obs_size, self.rnd, self.device) for _ in curious)
 
@@ -258,9 +262,3 @@ def _minibatch(targets: Targets, rows: Tensor) -> Targets:
         return values.index_select(0, rows)
 
     return {name: pick(name, values) for name, values in targets.items()}
-
-
-def in_pieces(network: Any, *inputs: Tensor, size: int = 2048) -> Any:
-    """A network's outputs for many rows, a few at a time, so that its activations stay in the cache."""
-    outputs = [network(*piece) for piece in zip(*(each.split(size) for each in inputs), strict=True)]
-    return torch.cat(outputs) if isinstance(outputs[0], Tensor) else tuple(map(torch.cat, zip(*outputs, strict=True)))

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-import psutil
 import torch
 from torch import Tensor
+
+from baselines.common.memory import require_memory
 
 
 class Sequences(NamedTuple):
@@ -29,12 +30,7 @@ class SequenceReplay:
         self.slots = slots
         # One more row, for the observations that the next step starts from.
         self.rows = capacity // slots + 1
-        needed = self.rows * slots * 4 * (obs_size + action_size + 3)
-        free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
-        if needed > free:
-            raise ValueError(
-                f"buffer_size={capacity:,} needs {needed / 2**30:,.1f} GiB, and only {free / 2**30:,.1f} GiB are free"
-            )
+        require_memory(f"buffer_size={capacity:,}", self.rows * slots * (obs_size + action_size + 3), device)
         shape = (self.rows, slots)
         self.observations = torch.empty(*shape, obs_size, device=device)
         self.actions = torch.empty(*shape, action_size, device=device)
@@ -49,9 +45,6 @@ class SequenceReplay:
     def __len__(self) -> int:
         """The steps held per slot."""
         return min(self.added, self.rows - 1)
-
-    def size(self) -> int:
-        return len(self)
 
     def to(self, device: torch.device) -> "SequenceReplay":
         vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)})

@@ -10,8 +10,8 @@ from stable_baselines3.common.utils import polyak_update
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from baselines.common.networks import descend
-from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, in_pieces
+from baselines.common.networks import descend, in_pieces
+from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets
 from baselines.common.options import Scheduled, checked, current, falling_exploration
 from baselines.common.replay import Sequences
 from baselines.common.returns import lambda_returns

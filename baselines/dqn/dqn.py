@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from baselines.common import branches
-from baselines.common.networks import descend
-from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, in_pieces
+from baselines.common.networks import descend, in_pieces
+from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets
 from baselines.common.options import Scheduled, checked, current, falling_exploration
 from baselines.common.replay import Sequences
 from baselines.common.returns import lambda_returns

@@ -4,6 +4,7 @@ Rays hide most of what decides a match, such as the ball's speed. A critic that 
 from luck at once, which takes most of the noise out of the advantages.
 """
 
+import contextlib
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -27,7 +28,7 @@ def overview(state: Mapping[str, np.ndarray]) -> np.ndarray:
     return rows
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath=True)
+@numba.njit(error_model="numpy", fastmath=True)
 def _describe(pos: Any, vel: Any, ball: Any, ball_vel: Any, yaw: Any, rows: Any) -> None:
     """Vectors are complex numbers. The divisors bring them to a spread of about one."""
     vectors, distance = np.empty((4, 5), np.complex128), np.empty(4)
@@ -59,3 +60,7 @@ def _describe(pos: Any, vel: Any, ball: Any, ball_vel: Any, yaw: Any, rows: Any)
             for index, vector in enumerate((ball[match] * (attack / 6), ball_vel[match] * (attack / 10))):
                 rows[match, player, 4 * _PER_PLAYER + 2 * index] = vector.real
                 rows[match, player, 4 * _PER_PLAYER + 2 * index + 1] = mirror * vector.imag
+
+
+with contextlib.suppress(RuntimeError):  # No folder is writable.
+    _describe.enable_caching()

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.cli import merged
 from baselines.judging.matches import Team
 from baselines.names import ENVS
+from baselines.tables import merged
 from baselines.training.folder import SETTINGS, policy_files, read_settings, without_programs
 from soccer_envs import Game, make_game
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from baselines.common import branches
-from baselines.common.networks import descend
-from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets, in_pieces
+from baselines.common.networks import descend, in_pieces
+from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets
 from baselines.common.options import Positive, Scheduled, Share, checked, current
 from baselines.common.replay import Sequences
 from baselines.common.returns import traced_returns
@@ -32,6 +32,8 @@ class MPO(SequenceAlgorithm):
     :param epsilon_policy: The M-step's bound on KL(target policy ‖ policy); for a Box, on each dimension's mean.
         By default 0.003, or 0.01 for a Box.
     :param epsilon_std: For a Box, the M-step's bound on each dimension's spread.
+    :param initial_temperature: Where η starts. It, and the multiplier that starts at `initial_alpha`, learn at
+        `dual_learning_rate`.
     :param action_samples: For a Box, the actions drawn per state.
     :param ent_coef: For discrete actions, the E-step adds `-ent_coef * log π` to Q, so the policy settles at
         softmax(Q / ent_coef) rather than collapsing.
@@ -39,8 +41,7 @@ class MPO(SequenceAlgorithm):
         the M-step. 0 is MPO as published.
     :param vf_coef: The weight of the critic's loss. It matters when the trunk is shared.
     :param policy_kwargs: `net_arch`, `activation_fn`, and for a Box `initial_std`. Otherwise also `share_trunk`,
-        `advantage_scale`,
-        and `critic_inputs`: how many of the last inputs only V sees, through layers of `critic_arch`.
+        `advantage_scale`, and `critic_inputs`: how many of the last inputs only V sees, through `critic_arch`.
     """
 
     policy_aliases = {"MlpPolicy": BranchPolicy, "MultiInputPolicy": BranchPolicy}

@@ -8,8 +8,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from baselines.common import branches
-from baselines.common.networks import descend
-from baselines.common.off_policy import in_pieces
+from baselines.common.networks import descend, in_pieces
 from baselines.common.options import checked, current
 from baselines.common.returns import traced_returns
 from baselines.poca.losses import branch_clipped_loss, clipped_value_loss

@@ -6,14 +6,14 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
 from baselines.common import branches
-from baselines.common.networks import adam, head, layer_widths, trunk
+from baselines.common.networks import adam, head, trunk
 from baselines.common.scaling import RunningScale
+from baselines.ppo.policies import LeanActorCritic
 
 
 class _Actor(nn.Module):
@@ -26,7 +26,7 @@ class _Actor(nn.Module):
         return row[:, : self.kinds], row[:, self.kinds :]
 
 
-class ParameterizedActorCritic(ActorCriticPolicy):
+class ParameterizedActorCritic(LeanActorCritic):
     """Only the parameters of the kind that was drawn count in an action's probability: the others have no effect."""
 
     # An exported policy plays its likeliest kind, and the mean parameters.
@@ -44,13 +44,8 @@ class ParameterizedActorCritic(ActorCriticPolicy):
         initial_std: float = 0.3,
         use_sde: bool = False,
     ) -> None:
-        self.sizes: dict[str, Any] = {
-            "kinds": kinds,
-            "parameter_kinds": parameter_kinds,
-            "net_arch": layer_widths(net_arch),
-            "initial_std": initial_std,
-        }
-        super().__init__(observation_space, action_space, lr_schedule)
+        sizes = {"kinds": kinds, "parameter_kinds": parameter_kinds, "net_arch": net_arch, "initial_std": initial_std}
+        super().__init__(observation_space, action_space, lr_schedule, use_sde, **sizes)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.kinds, readers, widths, std = self.sizes.values()
@@ -88,15 +83,5 @@ class ParameterizedActorCritic(ActorCriticPolicy):
         noise = (actions[:, self.kinds : self.kinds + means.shape[1]] - means) / self.log_std.exp()
         return values, self._log_prob(log_probs, actions[:, : self.kinds], noise), branches.entropy(log_probs)
 
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.heads(obs)[2]
-
-    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
-        return self(observation, deterministic)[0]
-
     def actors(self) -> list[nn.Module]:
         return [_Actor(self.scale, self.actor, self.kinds)]
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        both_spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return {**both_spaces, "lr_schedule": self._dummy_schedule, **self.sizes}

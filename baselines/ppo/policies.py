@@ -1,5 +1,6 @@
 """An actor-critic policy for action branches, without the cost of a torch distribution per branch."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,32 @@ from baselines.common import branches
 from baselines.common.networks import StateValue, adam, head, layer_widths, trunk
 
 
-class BranchActorCritic(ActorCriticPolicy):
+class LeanActorCritic(ActorCriticPolicy):
+    """A policy that builds its own networks from `sizes`, and whose `heads` end with V."""
+
+    def __init__(
+        self, observation_space: Any, action_space: Any, lr_schedule: Schedule, use_sde: bool, **sizes: Any
+    ) -> None:
+        if use_sde:
+            raise ValueError("this policy has no state-dependent exploration")
+        self.sizes = {**sizes, "net_arch": layer_widths(sizes["net_arch"])}
+        super().__init__(observation_space, action_space, lr_schedule)
+
+    @abstractmethod
+    def heads(self, obs: Any) -> tuple[Tensor, ...]: ...
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.heads(obs)[-1]
+
+    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
+        return self(observation, deterministic)[0]
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        both_spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
+        return {**both_spaces, "lr_schedule": self._dummy_schedule, **self.sizes}
+
+
+class BranchActorCritic(LeanActorCritic):
     """One trunk under both heads. With `critic_inputs`, V has its own layers over that many last inputs instead."""
 
     stochastic = True
@@ -27,14 +53,10 @@ class BranchActorCritic(ActorCriticPolicy):
         critic_arch: Sequence[int] = (128, 64),
         use_sde: bool = False,
     ) -> None:
-        if not isinstance(action_space, spaces.Discrete | spaces.MultiDiscrete) or use_sde:
+        if not isinstance(action_space, spaces.Discrete | spaces.MultiDiscrete):
             raise ValueError(f"this policy takes Discrete or MultiDiscrete actions, not {action_space}")
-        self.sizes: dict[str, Any] = {
-            "net_arch": layer_widths(net_arch),
-            "critic_inputs": critic_inputs,
-            "critic_arch": critic_arch,
-        }
-        super().__init__(observation_space, action_space, lr_schedule)
+        sizes = {"net_arch": net_arch, "critic_inputs": critic_inputs, "critic_arch": critic_arch}
+        super().__init__(observation_space, action_space, lr_schedule, use_sde, **sizes)
 
     def _build(self, lr_schedule: Schedule) -> None:
         widths, critic_inputs = self.sizes["net_arch"], self.sizes["critic_inputs"]
@@ -61,15 +83,5 @@ class BranchActorCritic(ActorCriticPolicy):
         taken = branches.chosen(log_probs, actions.view(len(obs), -1))
         return values, taken.sum(0), branches.entropy(log_probs)
 
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.heads(obs)[1]
-
-    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
-        return self(observation, deterministic)[0]
-
     def actors(self) -> list[nn.Module]:
         return [nn.Sequential(self.trunk, self.action_net)]
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        both_spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return {**both_spaces, "lr_schedule": self._dummy_schedule, **self.sizes}

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from pydantic import Field, PositiveInt
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
+from baselines.common.memory import require_memory
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.common.scaling import RunningScale
 from baselines.ppo.buffer import TensorRolloutBuffer
@@ -20,6 +21,11 @@ class AroundUpdates(OnPolicyAlgorithm):
     """Lets `ent_coef` follow a schedule, and adapts the policy's input scale to each rollout once it is learned."""
 
     ent_schedule: Scheduled
+
+    def _setup_model(self) -> None:
+        floats = self.n_steps * self.n_envs * spaces.flatdim(self.observation_space)
+        require_memory(f"n_steps={self.n_steps:,}", floats, torch.device("cpu"))
+        super()._setup_model()
 
     def train(self) -> None:
         self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)

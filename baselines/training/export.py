@@ -9,6 +9,7 @@ import onnx
 import torch
 from torch import nn
 
+from baselines.common.networks import set_bfloat16
 from soccer_envs import Game, load_policy, policy_metadata
 
 
@@ -27,7 +28,7 @@ def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool, masked: b
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            copy.deepcopy(actor).cpu().eval(),
+            set_bfloat16(copy.deepcopy(actor), False).cpu().eval(),
             (example,),
             input_names=["observation"],
             output_names=["scores", "params"] if game.parameter_kinds(side) else ["scores"],

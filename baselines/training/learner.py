@@ -13,6 +13,7 @@ import torch
 from pydantic import BaseModel, ConfigDict
 from torch import nn
 
+from baselines.common.networks import has_bfloat16, set_bfloat16
 from baselines.common.off_policy import SequenceAlgorithm
 from baselines.common.options import Positive, Weight
 from baselines.encoding.vec_encode import VecEncode
@@ -68,6 +69,8 @@ class Learner:
             options.setdefault("overlap", threads > 1)
         torch.set_num_threads(max(threads // 2, 1) if options.get("overlap") else threads)
         self.model = algorithm("MlpPolicy", env, seed=settings.seed, device=_device(settings.device), **options)
+        for policy in (self.model.policy, self._acting_policy):
+            set_bfloat16(policy, settings.bfloat16 and has_bfloat16(self.model.device))
         self.league.follow(self.actors()[0], self.model.policy.stochastic)
 
     def _scheduled(self, value: Any) -> Any:
@@ -77,9 +80,13 @@ class Learner:
     def share_spent(self) -> float:
         return self.settings.budget.share_spent(self.league.steps, self.league.episodes, self.seconds)
 
+    @property
+    def _acting_policy(self) -> Any:
+        return getattr(self.model, "acting_policy", self.model.policy)
+
     def actors(self) -> list[nn.Module]:
         """Per independent learner, the live network from the game's own observations to its scores."""
-        actors = getattr(self.model, "acting_policy", self.model.policy).actors()
+        actors = self._acting_policy.actors()
         if self._encoder is None:
             return actors
         return [copy.deepcopy(self._encoder).in_front_of(actor).to(self.model.device) for actor in actors]

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
-from baselines.cli import merged
 from baselines.common.options import Positive, Weight
 from baselines.league.league import Opponents
 from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
+from baselines.tables import merged
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8
@@ -54,6 +54,8 @@ class Settings(BaseModel):
     fade_shaping: Weight = 0
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
     device: str = "cpu"
+    # Hidden layers compute in bfloat16 if the CPU has instructions for it.
+    bfloat16: bool = False
     log_seconds: Positive = 5
     checkpoint_seconds: Annotated[float, Field(gt=0, le=60)] = 30
     # How many earlier policies to export as well, evenly spread over the budget.
@@ -107,7 +109,8 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
     """
     kept = {key: value for key, value in recipe.items() if key != "budget" or key not in changes}
     game = changes.get("game")
-    if isinstance(game, dict) and "model" in kept and game.keys() & {"actions", "defense_actions"}:
+    own_actions = "defense_actions" if changes.get("side", recipe.get("side")) == "defense" else "actions"
+    if isinstance(game, dict) and "model" in kept and own_actions in game:
         kept["model"] = {key: value for key, value in kept["model"].items() if key not in _BY_ACTION_INDEX}
     if isinstance(game, dict) and "reward" in game:
         kept.pop("fade_shaping", None)

@@ -20,6 +20,9 @@ class RealEngine(Engine):
     def __init__(self, num_envs: int) -> None:
         if num_envs > self.max_matches:
             raise ValueError(f"num_envs must be at most {self.max_matches} on {self.name}, not {num_envs:,}")
+        self._rng = np.random.default_rng()
+        # Per match: whether the engine is in mid-episode, and whether the episode that we show is over.
+        self._under_way, self._over = np.zeros((2, num_envs), bool)
 
     @abstractmethod
     def close(self) -> None:

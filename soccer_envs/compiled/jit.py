@@ -1,5 +1,6 @@
 """The decorators that compile and cache a simulator's code."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -34,9 +35,11 @@ def routine(function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any], allocates: bool = True) -> Any:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher: Any = numba.njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
+    options = {**_OPTIONS, "nogil": True, "_nrt": allocates}
+    dispatcher: Any = numba.njit(function, **options)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        dispatcher._cache = _FolderCache(function)
+        with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles anew.
+            dispatcher._cache = _FolderCache(function)
     return dispatcher
 
 

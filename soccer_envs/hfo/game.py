@@ -38,7 +38,10 @@ class HalfFieldOffense(Game):
     reward_presets = events.REWARD_PRESETS
     overlay_names = ("stamina", "messages")
     render_fps = 10
-    controls = "Up and down run. Left and right turn. Space shoots at the goal, and S taps the ball ahead."
+    controls = (
+        "Up and down run. Left and right turn. Space shoots at the goal, and S taps the ball ahead. "
+        "Where only planners are listed, up goes for the ball."
+    )
     matches_per_thread = 1024
     symmetric = False
     real_backend = "server"
@@ -91,6 +94,7 @@ class HalfFieldOffense(Game):
         }
         super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
         self.features = one_of("features", features, ("low", "high"))
+        self._feature_counts = {side: len(self.feature_names(side)) for side in self.sides}
         self.fullstate, self.hfo_home = flag("fullstate", fullstate), hfo_home
         self.private_network = flag("private_network", private_network)
         self._check_backend()
@@ -98,6 +102,8 @@ class HalfFieldOffense(Game):
         self.messages = messages
         if isinstance(messages, str):
             one_of("messages", messages, ("observation",))
+        if hearing != "all" and not messages:
+            raise ValueError("hearing= needs messages=")
         if messages and not self.agents:
             raise ValueError("messages need agents to send them")
         size = 0 if isinstance(messages, str | None) else whole_number("messages", messages, 0, MAX_MESSAGE_SIZE)
@@ -177,6 +183,8 @@ class HalfFieldOffense(Game):
         return self.action_format.compose(SIDES[side], choices[:, 0], params)
 
     def applicable(self, side: str, features: np.ndarray) -> np.ndarray:
+        if features.shape[1:] != (width := self._feature_counts[side],):
+            raise ValueError(f"features must have shape (rows, {width}), not {features.shape}")
         return self.action_format.applicable(SIDES[side], features)
 
     def policy_interface(self, side: str) -> dict[str, Any]:

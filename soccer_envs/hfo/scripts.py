@@ -26,8 +26,9 @@ class Sight:
         f = features.T
         self.kickable = f[KICKABLE[feature_set]] > 0
         if feature_set == "low":
-            self.ball_bearing, self.goal_bearing = np.degrees(np.arctan2(f[[51, 13]], f[[52, 14]]))
-            self.ball_distance, self.goal_distance = (1 - f[[53, 15]]) * (c.DIAGONAL / 2)
+            # The ball's landmark is 38 after the goal's, and slices are quicker than lists.
+            self.goal_bearing, self.ball_bearing = np.degrees(np.arctan2(f[13:52:38], f[14:53:38]))
+            self.goal_distance, self.ball_distance = (1 - f[15:54:38]) * (c.DIAGONAL / 2)
         else:
             dx, dy = (f[3] - f[0]) * X_SCALE, (f[4] - f[1]) * Y_SCALE
             directions = np.stack([np.degrees(np.arctan2(dy, dx)), 180 * f[7]])
@@ -46,24 +47,31 @@ class _Script:
 
     def __call__(self, features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Each row gets its first wish that is listed and allowed."""
-        kinds = np.full(len(features), -1)
+        kinds, undecided = np.zeros((len(features), 1), np.int64), np.ones(len(features), bool)
         params = np.zeros((len(features), len(self.menu.parameter_kinds)), np.float32)
         for wanted, name, values in self.wishes(Sight(features, self.feature_set)):
             if name not in self.menu.kinds:
                 continue
             kind = self.menu.kinds.index(name)
-            rows = (kinds < 0) & wanted if mask is None else (kinds < 0) & wanted & mask[:, kind]
-            kinds[rows] = kind
+            rows = undecided & wanted if mask is None else undecided & wanted & mask[:, kind]
+            if not np.count_nonzero(rows):
+                continue
+            kinds[rows], undecided = kind, undecided ^ rows
             for index, ((_, low, high), value) in enumerate(zip(ACTIONS[name].parameters, values, strict=True)):
                 column = params[:, self.menu.parameter_kinds.index(kind) + index]
                 np.copyto(column, (value - low) * (2 / (high - low)) - 1, where=rows)
-        return np.maximum(kinds, 0)[:, None], params.clip(-1, 1)
+            if not np.count_nonzero(undecided):
+                break
+        return kinds, np.minimum(np.maximum(params, -1), 1)
 
 
 class Still(_Script):
+    """A kind that does not apply does nothing, so it serves where no listed kind is idle."""
+
     def wishes(self, sight: Sight) -> Iterator[Wish]:
         yield from ((True, "noop", ()), (True, "reorient", ()), (True, "turn", (0,)), (True, "dash", (0, 0)))
-        yield from ((True, "kick", (0, 0)), (True, "kick_to", (0, 0, 0)), (True, "catch", ()), (True, "shoot", ()))
+        yield from ((True, "kick", (0, 0)), (True, "kick_to", (0, 0, 0)), (True, "catch", ()))
+        yield from ((~sight.kickable, "shoot", ()), (True, "move", ()))
 
 
 class Scripted(_Script):
@@ -93,4 +101,7 @@ class Steered(Still):
         yield sight.kickable & ("s" in keys), "kick", (30, 0)
         yield ("left" in keys) != ("right" in keys), "turn", (-20 if "left" in keys else 20,)
         yield ("up" in keys) != ("down" in keys), "dash", (100 if "up" in keys else -100, 0)
+        yield from ((sight.kickable & ("space" in keys), *wish) for wish in (("shoot", ()), ("kick_to", (*_GOAL, 3))))
+        yield from ((sight.kickable & ("s" in keys), *wish) for wish in (("dribble", ()), ("kick_to", (*_GOAL, 0.8))))
+        yield from (("up" in keys, name, ()) for name in ("intercept", "go_to_ball", "move"))
         yield from super().wishes(sight)

@@ -40,7 +40,10 @@ def load_policy(
     if source == "random":
         return RandomPolicy(game, plays, seed, deterministic)
     if isinstance(source, str) and source in scripts:
-        return ScriptedPolicy(scripts[source], game, plays, seed, deterministic)
+        policy = ScriptedPolicy(scripts[source], game, plays, seed, deterministic)
+        # Keeping to the mask could force it to move.
+        policy.wants_mask = source != "still"
+        return policy
     path = shipped[source] if isinstance(source, str) and source in shipped else Path(source).expanduser()
     if not path.is_file():
         names = ", ".join(["random", *scripts, *shipped])

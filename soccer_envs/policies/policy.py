@@ -82,14 +82,15 @@ class RandomPolicy(Policy):
 class ScriptedPolicy(Policy):
     def __init__(self, script: Script, game: Game, side: str, seed: int | None, deterministic: bool) -> None:
         super().__init__(game, side, seed, deterministic)
-        self._script = script
+        self._script, self._starts = script, np.array([branch.start for branch in self._branches])
 
     def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
         if not np.isfinite(features).all():
             raise ValueError("observations must be finite")
         choices, params = self._script(features, mask)
-        if mask is None:
+        wished = np.arange(len(choices))[:, None], choices + self._starts
+        if mask is None or mask[wished].all():
             return choices, params
         wishes = np.zeros(mask.shape)
-        np.put_along_axis(wishes, choices + [branch.start for branch in self._branches], 1, axis=1)
+        wishes[wished] = 1
         return self.choose(wishes, mask, greedy=True), params

@@ -99,7 +99,7 @@ def test_the_inverted_gradient_by_hand():
 
 @pytest.mark.parametrize("critic", ["multi_pass", "basis"])
 def test_a_kinds_value_depends_on_its_own_parameters_only(critic):
-    networks = CRITICS[critic](Design(3, 3, [True, True], (0, 0, 1), [16, 16], torch.nn.Tanh))
+    networks = CRITICS[critic](Design(3, 3, [True, True], (0, 0, 1), [False, False], [16, 16], torch.nn.Tanh))
     of_state = networks.of_state(torch.randn(1, 3))
     jacobian = torch.autograd.functional.jacobian(lambda params: networks.q_values(of_state, params), torch.rand(1, 3))
     assert (jacobian.view(2, 3) != 0).tolist() == [[True, True, False], [False, False, True]]

@@ -68,7 +68,7 @@ def test_a_reset_in_mid_episode_begins_a_new_one_and_a_seed_repeats(server):
 def test_the_server_is_in_a_network_of_its_own(server):
     with soccer_envs.make_batch(HFO, offense_agents=1, **server) as batch:
         batch.reset()
-        children = psutil.Process().children(recursive=True)
+        children = [each for each in psutil.Process().children(recursive=True) if each.status() != psutil.STATUS_ZOMBIE]
         assert len(children) >= 4
         for child in children:
             with open(f"/proc/{child.pid}/net/dev") as interfaces:  # noqa: PTH123

@@ -8,11 +8,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 import torch
 
 from baselines import train
+from baselines.cli import output_folder, parse_assignments
 from baselines.training import folder as run_folder
 from baselines.training.learner import Learner
 from baselines.training.recipes import Settings, recipe_names, resolve_settings
@@ -190,4 +192,36 @@ def test_the_three_ddpg_recipes_differ_only_in_the_bonus():
     )
     assert talking["game"].pop("messages") == "observation" and talking == {**curious, "algo": "rnd-comm"}
     assert curious["model"].pop("rnd")["weight"] > plain["model"].pop("rnd")["weight"] == 0
+    assert curious["model"].pop("bonus_scale")["start"] == 1
     assert curious == {**plain, "algo": "rnd-ddpg"}
+
+
+@pytest.mark.parametrize("algo", ["mpo", "ppo"])
+def test_bfloat16_is_used_only_where_the_cpu_has_it_and_is_never_exported(algo, monkeypatch, tmp_path):
+    rows, scores = make_batch(TWOS, 64).reset(seed=0)[0].reshape(256, -1), {}
+    for present in (False, True):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda present=present: {"avx512_bf16": present})
+        learner = Learner(resolve_settings(None, {"algo": algo, "num_envs": 8, "threads": 1}))
+        scores[present] = learner.actors()[0](torch.from_numpy(rows)).detach()
+    assert 0 < (scores[True] - scores[False]).abs().max() < 0.03 * scores[False].abs().max()
+    (exported,) = onnxruntime.InferenceSession(learner.export(tmp_path)[0]).run(None, {"observation": rows})
+    np.testing.assert_allclose(exported, scores[False], atol=1e-6)
+
+
+def test_commands_started_together_get_a_folder_each_and_leave_no_empty_one():
+    with output_folder(None, "run") as first, output_folder(None, "run") as second:
+        assert first != second
+        (first / "kept").touch()
+    assert list(Path("runs").iterdir()) == [first]
+
+
+def test_a_quoted_key_keeps_its_dots():
+    assert parse_assignments(['opponents.fixed."a/policy.onnx"=0.1']) == {
+        "opponents": {"fixed": {"a/policy.onnx": 0.1}}
+    }
+
+
+@pytest.mark.parametrize(("algo", "key"), [("ppo", "n_steps"), ("mpo", "batch_size"), ("mpo", "buffer_size")])
+def test_sizes_beyond_the_memory_are_refused(algo, key):
+    output = run(train, "--algo", algo, "--set", f"model.{key}=10_000_000_000", fails=True)
+    assert key in output and "GiB" in output and not Path("runs").exists()

@@ -2,7 +2,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from soccer_envs import make_batch
+from soccer_envs import Seats, make_batch
 from tests.contract.cases import HFO, TWOS, both_games, same
 
 
@@ -150,3 +150,17 @@ def test_a_reward_function_must_give_a_finite_reward_per_agent():
         batch = started(TWOS, reward=function)
         with pytest.raises(ValueError, match=words):
             batch.step(batch.zero_actions())
+
+
+def test_seats_and_masks_refuse_what_does_not_fit():
+    batch = make_batch(HFO, 2, offense_agents=1, defense_agents=2)
+    obs, _ = batch.reset(seed=0)
+    for call, words in (
+        (lambda: Seats(batch, np.ones((2, 3), bool)), "same spaces"),
+        (lambda: Seats(batch, np.ones((2, 3), int)), "bool array"),
+        (lambda: batch.info(obs[..., :3]), "whole batch"),
+        (lambda: batch.game.applicable("offense", obs[:, 0, :3]), "shape"),
+        (lambda: make_batch(HFO, hearing="hfo"), "needs messages"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            call()

@@ -188,3 +188,15 @@ def test_every_seat_needs_a_player():
     seats.reset()
     with pytest.raises(ValueError, match="4 seats have no player"):
         seats.step()
+
+
+def test_a_player_swapped_in_after_a_seed_repeats_its_match():
+    def match():
+        env = gymnasium.make(TWOS)
+        env.reset(seed=0)
+        env.reset(options={"opponent": "random"})
+        for _ in range(5):
+            env.step([0, 0, 0])
+        return env.unwrapped.get_state()["pos"]
+
+    np.testing.assert_array_equal(match(), match())

@@ -192,3 +192,27 @@ def test_any_team_plays_any_state_to_a_finite_one(seed, offense_npcs, defense_np
     for _ in range(5):
         obs = batch.step({"kind": rng.integers(0, 19, (16, 4)), "params": rng.uniform(-1, 1, (16, 4, 13))})[0]
         assert np.abs(obs).max() <= 1 and all(np.isfinite(each).all() for each in batch.get_state().values())
+
+
+@pytest.mark.parametrize("preset", ["low", "mid", "high"])
+def test_still_players_stand_with_any_preset(preset):
+    batch = soccer_envs.make_batch(HFO, 8, defense_agents=2, actions=preset, defense_actions=preset)
+    seats = soccer_envs.Seats(batch, np.zeros((8, 4), bool))
+    for side in batch.game.sides:
+        seats.seat("still", side)
+    seats.reset(seed=0)
+    seats.set_state({"ball_pos": np.tile([1.0, 33.0], (8, 1))})
+    before = batch.get_state()["pos"]
+    for _ in range(5):
+        seats.step()
+    np.testing.assert_allclose(batch.get_state()["pos"], before, atol=0.01)
+
+
+@pytest.mark.parametrize("actions", ["mid", "high", ["kick_to", "intercept", "shoot"]])
+def test_the_keyboard_scores_through_planners(actions):
+    batch = soccer_envs.make_batch(HFO, offense_agents=1, actions=actions, deterministic=True)
+    obs, info = batch.reset(0, {"state": {"ball_pos": [40, 0], "pos": [[35, 3]]}})
+    while not info["outcome"][0]:
+        action = batch.game.steer("offense", {"up", "space"}, obs[:, 0])
+        obs, *_, info = batch.step({key: rows[:, None] for key, rows in action.items()})
+    assert info["outcome"][0] == c.GOAL

@@ -47,13 +47,10 @@ class ServerEngine(RealEngine):
         self._accepted = [names.index("last_action_accepted") for names in self._names]
 
         self._servers: list[Server] = []
-        self._rng = np.random.default_rng()
         self._orders = np.zeros((num_envs, len(roster)), ORDER)
         self._shown = np.zeros((num_envs, len(teams), max(map(len, self._names))), np.float32)
         self._sightings = np.zeros((num_envs, len(teams)), SIGHTING)
         self._has_kicked = np.zeros((num_envs, len(teams)), bool)
-        # Per match: whether its server is in mid-episode, and whether the episode that we show is over.
-        self._under_way, self._over = np.zeros((2, num_envs), bool)
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         with self._closing_on_failure():

@@ -95,7 +95,10 @@ def dribble(scene: Scene, me: int) -> Step:
     if has_ball(match, player):
         _, direction, touch = best_dribble(scene, me, 3, own.side * GOAL)
         return set_off(scene, me, direction, touch) if direction else hold_ball(scene, me)
-    touched_last = match.holder[0] == own.side and match.holder[1] == own.number
+    # In a state that was set, a player can kick before the referee has seen any holder.
+    touched_last = (
+        match.holder[0] == own.side and match.holder[1] == own.number if match.holder[0] else player.has_kicked > 0
+    )
     if touched_last and ball_distance(match, player) < DRIBBLE_RANGE:
         return intercept(scene, me)
     return c.TURN, 0.0, 0.0

@@ -62,7 +62,8 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
     match, player = scene.match, scene.players[me]
     ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
     at_once = top_speed(ball_vel, strength, along(target - ball))
-    velocity, best = along(target - ball) * min(at_once, speed), at_once + 0.05
+    # A moving ball may have been laid already, so another touch must gain more: there is no memory to count them.
+    velocity, best = along(target - ball) * min(at_once, speed), at_once + 0.05 + 0.08 * size(ball_vel)
     if at_once < 0.99 * speed:
         body, feet = facing(player), coasted(player, 1)
         for spot in range(24):
@@ -76,7 +77,7 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
                 if worth > best and nearest_opponent(scene, me, point)[1] > c.SERVER_REACH + 0.6:
                     velocity, best = touch, worth
         way = along(target - ball)
-        is_ahead_and_slow = seen_along(way, ball - feet).real > 0 and seen_along(way, ball_vel).real < 0.75
+        is_ahead_and_slow = seen_along(way, ball - feet).real > 0.2 and size(ball_vel) < 0.75
         has_room = on_pitch(feet - way * 0.6, 0.3) and nearest_opponent(scene, me, feet)[1] > 4
         if best < 0.97 * speed and is_ahead_and_slow and has_room:
             velocity = feet - way * 0.6 - ball

@@ -47,7 +47,8 @@ def turn_to_ball(match: Any, player: Any) -> Step:
 @part
 def dash_by(player: Any, acceleration: float, most: float) -> Step:
     """Straight on or back, without spending so much that recovery suffers."""
-    power, spare = clip(acceleration / (c.DASH_RATE * player.effort), most), max(player.stamina - c.TIRED - 1, 0.0)
+    power = clip(acceleration / (c.DASH_RATE * max(player.effort, c.MIN_EFFORT)), most)
+    spare = max(player.stamina - c.TIRED - 1, 0.0)
     return c.DASH, min(max(power, -0.5 * spare), spare), 0.0
 
 

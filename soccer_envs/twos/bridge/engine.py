@@ -22,10 +22,7 @@ class UnityEngine(RealEngine):
         self._executable, self._timeout = executable, timeout
         self._links: list[Link] = []
         self._scenes: list[Scene] = []
-        self._rng = np.random.default_rng()
         self._shown = np.zeros((num_envs, c.PLAYERS, c.OBSERVATION_SIZE), np.float32)
-        # Per match: whether its field is in mid-episode, and whether the episode that we show is over.
-        self._under_way, self._over = np.zeros((2, num_envs), bool)
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         """Unity's reset moves no body in this scene, so a build starts again. The editor can only play on."""

@@ -75,16 +75,17 @@ class Link:
 
     def greet(self, seed: int) -> Any:
         """The handshake. Returns the first output with agents in it."""
-        theirs = self.receive(START_SECONDS).rl_initialization_output.communication_version
+        since = time.monotonic()
+        theirs = self.receive(START_SECONDS, since).rl_initialization_output.communication_version
         if theirs.split(".")[0] != protocol.VERSION.split(".")[0]:
             raise EngineError(f"Unity speaks ML-Agents' protocol {theirs!r}, and we speak {protocol.VERSION}")
         capabilities = dict.fromkeys(("baseRLCapabilities", "hybridActions", "multiAgentGroups"), True)
         ours = {"communication_version": protocol.VERSION, "package_version": "0.28.0", "capabilities": capabilities}
         self.send(self.new_message(unity_input={"rl_initialization_input": {"seed": seed, **ours}}))
-        self.receive(START_SECONDS)
+        self.receive(START_SECONDS, since)
         first_orders = {"command": protocol.RESET, "side_channel": protocol.UNTHROTTLED}
         self.send(self.new_message(unity_input={"rl_input": first_orders}))
-        return self.receive(START_SECONDS)
+        return self.receive(START_SECONDS, since)
 
     def send(self, message: Any) -> None:
         assert self._reply is not None
@@ -92,8 +93,8 @@ class Link:
         self._reply.put(message.SerializeToString())
         self._reply = None
 
-    def receive(self, seconds: float) -> Any:
-        deadline = time.monotonic() + seconds
+    def receive(self, seconds: float, since: float | None = None) -> Any:
+        deadline = (since or time.monotonic()) + seconds
         while time.monotonic() < deadline:
             try:
                 request, self._reply = self._calls.get(timeout=0.1)
