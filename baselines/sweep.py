@@ -19,7 +19,7 @@ from baselines.cli import (
     write_csv,
 )
 from baselines.cluster import ray_cluster
-from baselines.judging.matches import MAX_MATCHES
+from baselines.judging.matches import require_playable
 from baselines.names import ALGORITHMS
 from baselines.tables import merged, nested
 from baselines.training.folder import SETTINGS, locked, read_settings
@@ -85,8 +85,7 @@ def main(
     **given: Any,
 ) -> None:
     """Train algorithms × settings × seeds with Ray Tune, gather the runs in one folder, and print one table."""
-    if matches > MAX_MATCHES:
-        raise ValueError(f"--matches is at most {MAX_MATCHES:,}, not {matches:,}")
+    require_playable(matches)
     plans, table = _plans(_axes(grids, algo=algos, recipe=recipes), seeds, changes_from(assignments, given))
     folder = click.get_current_context().with_resource(output_folder(out, "sweep"))
     for name, settings in plans.items():

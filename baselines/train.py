@@ -66,6 +66,8 @@ def _print_next_steps(folder: Path, learner: Any) -> None:
     )
     if learner.share_spent < 1:
         click.echo(f"  continue:  python -m baselines.train --resume {quoted}")
+    else:
+        click.echo(f"  go on:     python -m baselines.train --resume {quoted} --steps {2 * league.steps}")
     options = "".join(
         f", {key}={value!r}"
         for key, value in learner.settings.game.items()

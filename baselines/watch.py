@@ -28,7 +28,7 @@ from soccer_envs.window import Window
 
 # A GIF is put together in memory.
 MAX_GIF_FRAMES = 1000
-_PAUSE_FRAMES = 5
+_PAUSE_FRAMES = 8
 
 
 def pictures(
@@ -37,7 +37,7 @@ def pictures(
     """Every step of these matches, lingering on the end of each. `steer` plays the free seat."""
     for match in itertools.islice(itertools.count(), matches):
         obs, _ = seats.reset(None if match else seed)
-        yield seats.batch.picture()
+        yield from [seats.batch.picture()] * (2 * _PAUSE_FRAMES if steer else 1)
         while not seats.outcome[0]:
             obs = seats.step(steer and steer(obs))[0]
             yield from [seats.batch.picture()] * (_PAUSE_FRAMES if seats.outcome[0] else 1)
@@ -68,7 +68,8 @@ def _has_display() -> bool:
 @click.option("--opponent", default="scripted", help="Plays the other side's agents.")
 @click.option("--video", type=click.Path(path_type=Path), help="Write a new .mp4 or .gif, and open no window.")
 @click.option("--matches", "--episodes", type=Count(), help="[default: 5 in a video; in a window, until it is closed]")
-@click.option("--overlay", "overlays", multiple=True, help="rays (SoccerTwos); stamina or messages (HFO).")
+@click.option("--overlay", "overlays", multiple=True, help="rays (SoccerTwos); stamina or messages (HFO); an agent.")
+@click.option("--fps", type=click.IntRange(1, 100), help="Decisions shown per second.  [default: 10, real time]")
 @click.option("--play", is_flag=True, help="Control the first player with the keyboard.")
 @seed_option
 @game_options
@@ -79,6 +80,7 @@ def main(
     video: Path | None,
     matches: int | None,
     overlays: tuple[str, ...],
+    fps: int | None,
     play: bool,
     seed: int,
     assignments: tuple[str, ...],
@@ -89,15 +91,16 @@ def main(
         raise ValueError("--play needs a window, so a display and no --video")
     game, side = game_for(policies, env, {**parse_assignments(assignments), "overlays": overlays})
     free = np.array([[play and agent == game.teams[side][0] for agent in game.agents]])
+    game.ringed += np.flatnonzero(free).tolist()
     with Batch(game, 1, autoreset="next_step") as batch:
         seats = seated(batch, {**dict.fromkeys(game.sides, team_of(opponent)), side: team_of(*policies)}, False, free)
         if video or not _has_display():
             path = refuse_existing(video or free_path("match", ".mp4"))
-            write_video(pictures(seats, seed, matches or 5), path, game.render_fps)
+            write_video(pictures(seats, seed, matches or 5), path, fps or game.render_fps)
             return
-        window = Window(game.id, game.render_fps)
+        window = Window(game.id, fps or game.render_fps)
         if play:
-            click.echo(f"You are {game.teams[side][0]}. {game.controls}")
+            click.echo(f"You are {game.teams[side][0]}, in the ring. {game.controls} Escape ends the game.")
         steer = (lambda obs: game.steer(side, window.pressed(), obs)) if play else None
         for picture in pictures(seats, seed, matches, steer):
             window.show(picture)

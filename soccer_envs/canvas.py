@@ -19,6 +19,7 @@ GRASS: Colour = (58, 132, 74)
 MOWN_GRASS: Colour = (65, 142, 81)
 CHALK: Colour = (226, 238, 228)
 WHITE: Colour = (255, 255, 255)
+HIGHLIGHT: Colour = (255, 240, 90)
 INK: Colour = (16, 20, 24)
 
 BANNER_HEIGHT = 48
@@ -95,6 +96,17 @@ class Canvas:
         self._write(note, CHALK, 26, midleft=(16, middle))
         self._write(score, WHITE, 32, center=(width // 2, middle))
         self._write(clock, CHALK, 26, midright=(width - 16, middle))
+
+    def caption(self, words: str) -> None:
+        """Large, across the top of the pitch."""
+        box = pygame.Rect((0, 0), _font(56).size(words)).inflate(40, 20)
+        box.midtop = self.surface.get_width() // 2, BANNER_HEIGHT + 40
+        pygame.draw.rect(self.surface, SURROUND, box, border_radius=10)
+        self._write(words, WHITE, 56, center=box.center)
+
+    def ring(self, centre: Point, radius: float) -> None:
+        """Singles out a player of this radius."""
+        self.circle(centre, 2.1 * radius, HIGHLIGHT, width=3)
 
     def _write(self, words: str, colour: Colour, size: int, **anchor: Any) -> None:
         rendered = _font(size).render(words, True, colour)

@@ -75,7 +75,9 @@ class Game(ABC):
         if self.render_mode and backend != NATIVE:
             raise ValueError(f"backend={backend!r} does not show its state, so it has no render_mode")
         listed = [overlays] if isinstance(overlays, str) else overlays
-        self.overlays = [one_of("overlay", name, self.overlay_names) for name in listed]
+        self.overlays = [one_of("overlay", name, (*self.overlay_names, *self.agents)) for name in listed]
+        # The columns of the agents that the picture singles out.
+        self.ringed = [column for column, agent in enumerate(self.agents) if agent in self.overlays]
 
     @property
     def sides(self) -> list[str]:
@@ -115,6 +117,10 @@ class Game(ABC):
 
     def policy_interface(self, side: str) -> dict[str, Any]:
         """The options, as JSON values, on which the meaning of a policy's inputs and outputs depends."""
+        return {}
+
+    def options_for(self, interface: Mapping[str, Any]) -> dict[str, Any]:
+        """Options under which a policy with this interface can play."""
         return {}
 
     @abstractmethod

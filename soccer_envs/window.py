@@ -1,5 +1,8 @@
 """A window that shows pictures at the pace of the game."""
 
+import os
+import warnings
+
 import numpy as np
 
 from soccer_envs.canvas import pygame
@@ -16,18 +19,23 @@ class Window:
         self.closed = False
 
     def show(self, picture: np.ndarray) -> None:
-        """Does nothing once the user has closed the window."""
+        """Does nothing once the user has closed the window, or pressed Escape in it."""
         if self.closed:
             return
         size = picture.shape[1], picture.shape[0]
         if self._window is None:
+            os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # SDL would swallow SIGTERM.
             pygame.display.init()
+            if pygame.display.get_driver() == "offscreen" and "SDL_VIDEODRIVER" not in os.environ:
+                warnings.warn('there is no display to show a window on: use render_mode="rgb_array"', stacklevel=2)
             self._window = pygame.Window(self._title, size)
         self._window.get_surface().blit(pygame.image.frombuffer(picture.tobytes(), size, "RGB"))
         self._window.flip()
         self._clock.tick(self._fps)
-        if any(event.type == pygame.WINDOWCLOSE and event.window is self._window for event in pygame.event.get()):
-            self.close()
+        for event in pygame.event.get():
+            leaves = event.type == pygame.WINDOWCLOSE or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE)
+            if leaves and event.window is self._window:
+                self.close()
 
     def pressed(self) -> set[str]:
         """Which of the keys that games use are down."""

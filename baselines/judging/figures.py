@@ -25,7 +25,7 @@ def draw_curves(axes: Any, groups: Mapping[str, Sequence[pd.DataFrame]], x: str,
         curves = [run[[x, y]].dropna() for run in runs]
         grid = np.linspace(max(each[x].min() for each in curves), min(each[x].max() for each in curves), 200)
         values = np.array([np.interp(grid, each[x], each[y]) for each in curves])
-        lines += axes.plot(grid, values.mean(0))
+        lines += axes.plot(grid, values.mean(0), marker="o" if min(map(len, curves)) < 2 else "")
         axes.fill_between(grid, values.min(0), values.max(0), color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     labels = [f"{name} ({len(runs)} seeds)" if len(runs) > 1 else name for name, runs in groups.items()]
     for text in axes.legend(lines, labels).get_texts():

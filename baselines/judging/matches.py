@@ -41,10 +41,14 @@ def seated(batch: Batch, teams: Mapping[str, Team], deterministic: bool, free: n
     return seats
 
 
-def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, deterministic: bool = False) -> Results:
-    """The first `matches` matches to start count, however long they last. The first to end would favour short ones."""
+def require_playable(matches: int) -> None:
     if matches > MAX_MATCHES:
         raise ValueError(f"at most {MAX_MATCHES:,} matches can be played at once, not {matches:,}")
+
+
+def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, deterministic: bool = False) -> Results:
+    """The first `matches` matches to start count, however long they last. The first to end would favour short ones."""
+    require_playable(matches)
     fields, agents = min(matches, game.fields), len(game.agents)
     totals = np.zeros((fields, agents, 1 + len(game.event_names)))
     recorded = np.zeros((matches, *totals.shape[1:]), np.float32)
@@ -93,6 +97,7 @@ def play_both_sides(
     game: Game, team: Team, opponent: Team, matches: int, seed: int, deterministic: bool = False
 ) -> Results:
     """Half of the matches on each side of a symmetric game, recorded as if `team` had always had the first."""
+    require_playable(matches)
     home, away = game.sides
     seeds = np.random.SeedSequence(seed).generate_state(2).tolist()
     first = play(game, {home: team, away: opponent}, matches - matches // 2, seeds[0], deterministic)

@@ -72,6 +72,8 @@ class Settings(BaseModel):
             name = getattr(self, key)
             if name not in choices:
                 raise ValueError(f"unknown {key} {name!r}: choose from {', '.join(choices)}")
+        if misplaced := sorted(self.model.keys() & type(self).model_fields.keys()):
+            raise ValueError(f"{misplaced[0]} is not a setting of the model: in a recipe, put it above the first table")
         if self.encode_rays and self.env != "soccer_twos":
             raise ValueError("encode_rays is for soccer_twos only")
         if self.critic_state and (not self.encode_rays or self.algo in ("dqn", "poca")):
@@ -91,11 +93,16 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, A
     if depth > MAX_RECIPE_DEPTH:
         raise ValueError(f"{path} extends itself, or more than {MAX_RECIPE_DEPTH} other recipes")
     try:
-        recipe = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        recipe = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        advice = ". Write paths with /, or in single quotes" if "\\" in text else ""
+        raise ValueError(f"{path} is not valid TOML: {error}{advice}") from None
+    if not recipe:
+        raise ValueError(f"{path} has no settings in it")
+    if "budget" in recipe:  # A misspelt limit is a fault even where another budget replaces it.
+        Budget.model_validate(recipe["budget"])
     if "extends" not in recipe:
         return recipe
     return overridden(read_recipe(str(recipe.pop("extends")), path.parent, depth + 1), recipe)

@@ -197,6 +197,19 @@ class HalfFieldOffense(Game):
             "actions": self.menu(side).kinds,
         }
 
+    def options_for(self, interface: Mapping[str, Any]) -> dict[str, Any]:
+        side, other = sorted(SIDES, key=lambda each: each != interface["side"])
+        return {
+            "offense_agents": 0,
+            f"{side}_agents": interface["teammates"] + 1,
+            f"{other}_npcs": interface["opponents"],
+            "features": interface["features"],
+            # A kind such as pass_0 comes from the action pass.
+            "actions" if side == "offense" else "defense_actions": list(
+                dict.fromkeys(str(kind).rstrip("_0123456789") for kind in interface["actions"])
+            ),
+        }
+
     def scripts(self, side: str) -> Mapping[str, Script]:
         setting = self.menu(side), self.features, SIDES[side]
         return {"still": Still(*setting), "scripted": Scripted(*setting)}
@@ -208,4 +221,4 @@ class HalfFieldOffense(Game):
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.hfo import rendering  # Here, because it loads pygame.
 
-        return rendering.draw(state, tally, self.roster, self.overlays)
+        return rendering.draw(state, tally, self.roster, self.overlays, self.ringed)

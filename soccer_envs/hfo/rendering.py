@@ -12,7 +12,8 @@ from soccer_envs.hfo.rules import NO_AGENT
 _COLOURS = {c.OFFENSE: (236, 160, 30), c.DEFENSE: (214, 62, 62)}
 _GOALIE, _SPEECH, _STAMINA = (150, 84, 214), (140, 220, 255), (150, 240, 130)
 # At true scale a player would be three pixels wide, so each is drawn as large as its reach.
-_BALL_RADIUS = 0.5
+_BALL_RADIUS = 0.65
+_CAPTIONS = {c.GOAL: "Goal", c.CAPTURED: "Captured", c.OUT_OF_BOUNDS: "Out", c.OUT_OF_TIME: "Time"}
 
 
 @functools.cache
@@ -31,17 +32,23 @@ def _pitch() -> Canvas:
     return canvas
 
 
-def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, roster: np.ndarray, overlays: Collection[str]) -> Canvas:
+def draw(
+    state: Mapping[str, np.ndarray], tally: np.ndarray, roster: np.ndarray, overlays: Collection[str], ringed: list[int]
+) -> Canvas:
     canvas = _pitch().copy()
     if "messages" in overlays and "heard" in state:
         _draw_messages(canvas, state, roster)
     for who, pos, body, stamina in zip(roster, state["pos"], state["body"], state["stamina"], strict=True):
         colour = _GOALIE if who["goalie"] else _COLOURS[who["side"]]
         canvas.player(pos, (np.cos(body), np.sin(body)), c.SERVER_REACH, colour, str(who["number"]))
+        if who["agent"] in ringed:
+            canvas.ring(pos, c.SERVER_REACH)
         if "stamina" in overlays:
             canvas.line(pos + [(-1.5, 2.3), (1.5, 2.3)], INK, width=4)
             canvas.line(pos + [(-1.5, 2.3), (3 * stamina / c.MAX_STAMINA - 1.5, 2.3)], _STAMINA, width=4)
     canvas.ball(state["ball_pos"], _BALL_RADIUS)
+    if state["outcome"]:
+        canvas.caption(_CAPTIONS[int(state["outcome"])])
     score = f"Goals  {tally[c.GOAL]} : {tally.sum() - tally[c.GOAL]}  Misses"
     canvas.banner(score, f"{state['frame'] / 10:.1f} s", "Half Field Offense")
     return canvas

@@ -23,7 +23,7 @@ def load_policy(
     side: str | None = None,
     **options: Any,
 ) -> Policy:
-    """A built-in policy by name, or a network from an ONNX file, for a game with these options.
+    """A built-in policy by name, or a network from an ONNX file or a run's folder, for a game with these options.
 
     `side` defaults to the side that a network was made for, and else to the first.
     """
@@ -45,6 +45,8 @@ def load_policy(
         policy.wants_mask = source != "still"
         return policy
     path = shipped[source] if isinstance(source, str) and source in shipped else Path(source).expanduser()
+    if (path / "policy.onnx").is_file():
+        path /= "policy.onnx"
     if not path.is_file():
         names = ", ".join(["random", *scripts, *shipped])
         raise ValueError(f"no policy {os.fspath(source)!r}: it is neither an ONNX file nor one of {names}")

@@ -1,6 +1,7 @@
 """Policies from ONNX files: ours, and those that ML-Agents exports."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,11 @@ def read_network(path: Path, game: Game, side: str | None, seed: int | None, det
     differences = (
         f"{key}={value!r} (here {here.get(key)!r})" for key, value in interface.items() if here.get(key) != value
     )
-    raise ValueError(f"{path} was made for {', '.join(differences)}")
+    advice = ""
+    if interface.keys() == here.keys():
+        fitting = (f"{key}={value}" for key, value in game.options_for(interface).items())
+        advice = ". These game options fit it: " + " ".join(re.sub("[ ']", "", each) for each in fitting)
+    raise ValueError(f"{path} was made for {', '.join(differences)}{advice}")
 
 
 class _Network(Policy):

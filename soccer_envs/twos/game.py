@@ -97,4 +97,4 @@ class SoccerTwos(Game):
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.twos import rendering  # Here, because it loads pygame.
 
-        return rendering.draw(state, tally, self.overlays)
+        return rendering.draw(state, tally, self.overlays, self.ringed)

@@ -11,6 +11,7 @@ from soccer_envs.twos import constants as c
 
 BLUE, PURPLE, STONE = (52, 132, 235), (168, 92, 220), (150, 160, 168)
 _BOX_COLOURS = {c.WALL: STONE, c.BLUE_GOAL: BLUE, c.PURPLE_GOAL: PURPLE}
+_CAPTIONS = {c.BLUE_SCORED: "Blue scores", c.PURPLE_SCORED: "Purple scores", c.OUT_OF_TIME: "Time"}
 _RAY_COLOURS = (
     WHITE,
     (255, 120, 100),
@@ -39,12 +40,12 @@ def _pitch() -> Canvas:
     # The walls cross and stick out. Hide whatever lies outside the corners.
     for quadrant in itertools.product((-1, 1), repeat=2):
         canvas.polygon(
-            np.array([(12, 8), (12, 8.6), (17, 8.6), (17, 4.35), (15.94, 4.35), (13.83, 8)]) * quadrant, SURROUND
+            np.array([(12, 8), (12, 9.2), (17, 9.2), (17, 4.35), (15.94, 4.35), (13.83, 8)]) * quadrant, SURROUND
         )
     return canvas
 
 
-def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collection[str]) -> Canvas:
+def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collection[str], ringed: list[int]) -> Canvas:
     canvas = _pitch().copy()
     for player in range(c.PLAYERS) if "rays" in overlays else ():
         bearings = state["yaw"][player] + c.RAY_BEARINGS
@@ -53,10 +54,14 @@ def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collectio
         ends = state["pos"][player] + (lengths * [np.sin(bearings), np.cos(bearings)]).T
         for end, tag in zip(ends, state["ray_tag"][-1, lanes], strict=True):
             canvas.line([state["pos"][player], end], _RAY_COLOURS[tag], width=1)
-    canvas.ball(state["ball_pos"], c.BALL_RADIUS)
     for player, (pos, yaw) in enumerate(zip(state["pos"], state["yaw"], strict=True)):
         colour = BLUE if player < c.TEAM_SIZE else PURPLE
         canvas.player(pos, (np.sin(yaw), np.cos(yaw)), c.PLAYER_RADIUS, colour, str(player % c.TEAM_SIZE))
+    for player in ringed:
+        canvas.ring(state["pos"][player], c.PLAYER_RADIUS)
+    canvas.ball(state["ball_pos"], c.BALL_RADIUS)
+    if state["outcome"]:
+        canvas.caption(_CAPTIONS[int(state["outcome"])])
     score = f"Blue  {tally[c.BLUE_SCORED]} : {tally[c.PURPLE_SCORED]}  Purple"
     canvas.banner(score, f"{state['tick'] * c.TICK:.1f} s", "SoccerTwos")
     return canvas

@@ -64,7 +64,8 @@ class SoccerVectorEnv(FirstAgent, VectorEnv):
         return tuple(self.batch.pictures())
 
     def close_extras(self, **kwargs: Any) -> None:
-        self.batch.close()
+        if hasattr(self, "batch"):  # Gymnasium also closes an env whose options were refused.
+            self.batch.close()
 
     def _vector_info(self, info: dict[str, Any]) -> dict[str, Any]:
         """Gymnasium pairs each key with a mask of the rows that have it."""

@@ -12,7 +12,7 @@ from baselines.judging.elo import fit_elo
 from baselines.judging.matches import play, play_both_sides, seated
 from baselines.judging.report import rate
 from baselines.judging.round_robin import distinct_labels
-from soccer_envs import Batch, make_game
+from soccer_envs import Batch, load_policy, make_game
 from tests.commands.conftest import run
 from tests.contract.cases import HFO, TWOS
 
@@ -117,3 +117,14 @@ def test_curves_are_grouped_by_what_differs_but_the_seed(twos_run, hfo_run):
     run(plot, twos_run[0], "-y", "selfplay/elo", "--out", "curves.png")
     assert imageio.imread("curves.png").std() > 0
     assert "nonsense" in run(plot, twos_run[0], "-y", "nonsense", fails=True)
+
+
+def test_a_policy_for_other_options_names_those_that_fit():
+    advice = run(evaluate, "--env", "hfo", "striker", fails=True).split("fit it: ")[1].split()
+    assert "goal" in run(evaluate, "--env", "hfo", "striker", "--matches", 2, *(f"--set={each}" for each in advice))
+
+
+def test_a_runs_folder_is_a_policy_in_python_too(twos_run):
+    rows = np.random.default_rng(0).random((5, 336))
+    sources = twos_run[0], twos_run[0] / "policy.onnx"
+    np.testing.assert_array_equal(*(load_policy(source, TWOS, seed=0)(rows) for source in sources))

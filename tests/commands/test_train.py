@@ -225,3 +225,17 @@ def test_a_quoted_key_keeps_its_dots():
 def test_sizes_beyond_the_memory_are_refused(algo, key):
     output = run(train, "--algo", algo, "--set", f"model.{key}=10_000_000_000", fails=True)
     assert key in output and "GiB" in output and not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "no settings"),
+        ("[model]\nseed = 3", "above the first table"),
+        ('[opponents.fixed]\n"C:\\Users\\me.onnx" = 1', "single quotes"),
+        ("[budget]\nstep = 5", "unknown setting 'step'"),
+    ],
+)
+def test_slips_in_a_recipe_are_named(text, words):
+    Path("recipe.toml").write_text(text)
+    assert words in run(train, "--recipe", "recipe.toml", "--steps", 10, fails=True)

@@ -1,3 +1,6 @@
+import signal
+import subprocess
+import sys
 import warnings
 
 import gymnasium
@@ -200,3 +203,21 @@ def test_a_player_swapped_in_after_a_seed_repeats_its_match():
         return env.unwrapped.get_state()["pos"]
 
     np.testing.assert_array_equal(match(), match())
+
+
+@both_games
+def test_pictures_ring_an_agent_and_caption_the_end(env_id):
+    plain = soccer_envs.make_batch(env_id)
+    ringed = soccer_envs.make_batch(env_id, overlays=plain.agents[1])
+    plain.reset(seed=0), ringed.reset(seed=0)
+    running = plain.picture()
+    plain.set_state({"outcome": [1]})
+    assert 100 < (running != ringed.picture()).any(-1).sum() < (running != plain.picture()).any(-1).sum()
+
+
+def test_a_process_with_a_window_can_be_terminated():
+    program = (
+        f"import os, signal, soccer_envs; soccer_envs.make_batch({TWOS!r}, render_mode='human').reset();"
+        "os.kill(os.getpid(), signal.SIGTERM)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], timeout=100).returncode == -signal.SIGTERM
