@@ -56,7 +56,7 @@ def study(
 @click.command()
 @click.option("--runs", type=click.Path(path_type=Path), default="runs/curiosity", show_default=True)
 @click.option(
-    "--paper-minutes", default=8.0, show_default=True, help="For each of the two runs in the paper's setting."
+    "--paper-minutes", default=5.0, show_default=True, help="For each of the two runs in the paper's setting."
 )
 def main(runs: Path, paper_minutes: float) -> None:
     """Train what is missing, evaluate, and write curiosity.csv and curiosity_curves.csv beside the runs."""

@@ -61,16 +61,11 @@ def vmas_rate(seconds: float, size: int) -> float:
 
 
 def twos_batch(seconds: float) -> Rows:
-    for size in (4096, 16384, 65536):
+    for size in (1024, 4096, 16384, 65536):
         yield f"*VMAS football 2v2*, {size:,} matches", vmas_rate(seconds, size), "match steps/s"
     for size in (1, 256, 4096, 65536):
         yield f"SoccerTwos, a batch of {size:,}", batch_rate(seconds, TWOS, size), "match steps/s"
-    for size in (256, 4096, 65536):
-        yield (
-            f"SoccerTwos, a batch of {size:,}, `copy=False`",
-            batch_rate(seconds, TWOS, size, copy=False),
-            "match steps/s",
-        )
+    yield "SoccerTwos, 4,096 matches, `copy=False`", batch_rate(seconds, TWOS, 4096, copy=False), "match steps/s"
     yield "SoccerTwos, 4,096 matches, two threads", batch_rate(seconds, TWOS, 4096, threads=2), "match steps/s"
     yield "SoccerTwos, 256 matches of the champion", trained_rate(seconds, TWOS, 256), "match steps/s"
 
@@ -78,8 +73,13 @@ def twos_batch(seconds: float) -> Rows:
 def hfo_batch(seconds: float) -> Rows:
     for size in (1, 256, 4096, 65536):
         yield f"HFO 2v0, a batch of {size:,}", batch_rate(seconds, HFO, size), "match steps/s"
+        if size >= 4096:
+            yield (
+                f"HFO 2v0, a batch of {size:,}, two threads",
+                batch_rate(seconds, HFO, size, threads=2),
+                "match steps/s",
+            )
     variants: dict[str, dict[str, Any]] = {
-        "2v0, two threads": {"threads": 2},
         "2v0, `copy=False`": {"copy": False},
         "2v0, high-level features": {"features": "high"},
         '2v0, `messages="observation"`': {"messages": "observation"},
@@ -202,9 +202,8 @@ def training(seconds: float) -> Rows:
 
 
 def start_up(seconds: float) -> Rows:
-    with tempfile.TemporaryDirectory() as cache:
-        cases = ("SoccerTwos", TWOS, 0), ("HFO", HFO, 0), ("HFO with a goalie, after plain HFO", HFO, 1)
-        for name, env_id, goalies in cases:
+    for name, env_id, goalies in (("SoccerTwos", TWOS, 0), ("HFO", HFO, 0), ("HFO with a goalie", HFO, 1)):
+        with tempfile.TemporaryDirectory() as cache:
             made = f"s.make_batch({env_id!r}{', defense_npcs=1' * goalies})"
             program = f"import soccer_envs as s; b = {made}; b.reset(); b.step(b.zero_actions())"
             for when in ("the first time", "once compiled"):

@@ -1,6 +1,7 @@
 """Runs as trials of Ray Tune. Their folders travel through Ray, so the nodes need no shared disk."""
 
 import contextlib
+import io
 import os
 import tempfile
 from pathlib import Path
@@ -66,7 +67,8 @@ def run_trials(plans: dict[str, Settings], folder: Path, matches: int, can_grow:
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     archive = ray.remote(_Archive).options(num_cpus=0, max_restarts=-1, scheduling_strategy=here)
     trial = tune.with_parameters(_trial, plans=plans, archive=archive.remote(folder.absolute()), matches=matches)
-    with tempfile.TemporaryDirectory() as scratch:
+    # Tune would print where its own results are, which is a folder that is about to go.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
         results = tune.Tuner(
             tune.with_resources(trial, {"cpu": cpus, "gpu": gpus}),
             param_space={"run": tune.grid_search(list(plans)), "cwd": str(Path.cwd())},
