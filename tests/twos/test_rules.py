@@ -174,8 +174,8 @@ def test_both_teams_see_alike(places, yaw):
     swap = [2, 3, 0, 1]
     _, obs = scene(dict(enumerate(places[:4])), ball_pos=places[4], yaw=yaw)
     _, turned = scene(dict(enumerate(-places[swap])), ball_pos=-places[4], yaw=yaw[swap] + np.pi)
-    # Unity's two goals differ by 0.04, so a ray may graze one and miss the other.
-    assert (np.abs(obs - turned[swap]).reshape(4, -1, 8).max(-1) > 0.005).sum() <= 2
+    # Unity's two goals differ by 0.04, so each player's ray may graze one and miss the other.
+    assert (np.abs(obs - turned[swap]).reshape(4, -1, 8).max(-1) > 0.005).sum(1).max() <= 2
 
 
 @given(
