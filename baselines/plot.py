@@ -16,9 +16,9 @@ _DEFAULT_CURVES = ("win_rate/scripted", "outcome/goal", "episode/reward")
 
 
 def grouped_runs(folders: list[Path]) -> dict[str, list[pd.DataFrame]]:
-    """Runs whose settings differ only in the seed are a group, named for what sets it apart."""
+    """Runs that differ only in the seed, or in what is recorded, are a group, named for what sets it apart."""
     settings = pd.json_normalize([read_settings(folder) for folder in folders]).drop(
-        columns=["seed", "threads", "device"]
+        columns=["seed", "threads", "device", "milestones", "log_seconds", "checkpoint_seconds"]
     )
     settings = settings.map(lambda value: value if isinstance(value, str) else json.dumps(value))
     groups = defaultdict(list)
