@@ -19,6 +19,7 @@ from soccer_envs.hfo.menu import Menu
 from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
 from soccer_envs.hfo.scripts import Scripted, Steered, Still
 from soccer_envs.hfo.simulator import Simulator
+from soccer_envs.policies.policy import feature_count
 from soccer_envs.rewards import Reward
 from soccer_envs.trees import Tree
 
@@ -94,7 +95,6 @@ class HalfFieldOffense(Game):
         }
         super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
         self.features = one_of("features", features, ("low", "high"))
-        self._feature_counts = {side: len(self.feature_names(side)) for side in self.sides}
         self.fullstate, self.hfo_home = flag("fullstate", fullstate), hfo_home
         self.private_network = flag("private_network", private_network)
         self._check_backend()
@@ -183,7 +183,7 @@ class HalfFieldOffense(Game):
         return self.action_format.compose(SIDES[side], choices[:, 0], params)
 
     def applicable(self, side: str, features: np.ndarray) -> np.ndarray:
-        if features.shape[1:] != (width := self._feature_counts[side],):
+        if features.shape[1:] != (width := feature_count(self.observation_spaces[self.teams[side][0]]),):
             raise ValueError(f"features must have shape (rows, {width}), not {features.shape}")
         return self.action_format.applicable(SIDES[side], features)
 

@@ -88,8 +88,10 @@ class ScriptedPolicy(Policy):
         if not np.isfinite(features).all():
             raise ValueError("observations must be finite")
         choices, params = self._script(features, mask)
+        if mask is None:
+            return choices, params
         wished = np.arange(len(choices))[:, None], choices + self._starts
-        if mask is None or mask[wished].all():
+        if mask[wished].all():
             return choices, params
         wishes = np.zeros(mask.shape)
         wishes[wished] = 1
