@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from soccer_envs.batch import Batch, make_batch
-from soccer_envs.compiled.threads import available_cores
+from soccer_envs.compiled.pipeline import available_cores
 from soccer_envs.engine import EngineError
 from soccer_envs.game import Game
 from soccer_envs.policies import Policy, load_policy, policy_metadata

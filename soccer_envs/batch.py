@@ -1,6 +1,7 @@
 """Many matches of one game, stepped together. Every other interface is a view of this one."""
 
 from collections.abc import Mapping, Sequence
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -8,10 +9,11 @@ import numpy as np
 
 from soccer_envs.actions import ActionCheck
 from soccer_envs.checks import flag, one_of, whole_number
-from soccer_envs.compiled.threads import MAX_THREADS, available_cores
+from soccer_envs.compiled.pipeline import MAX_THREADS, Pipeline, available_cores
+from soccer_envs.compiled.stages import settle
 from soccer_envs.engine import EngineError
-from soccer_envs.game import Game
-from soccer_envs.memory import Recycler
+from soccer_envs.game import NATIVE, Game
+from soccer_envs.memory import OwnArrays, SharedArrays
 from soccer_envs.registry import make_game
 from soccer_envs.rewards import named_events
 from soccer_envs.trees import Layout, Tree, tree_map
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 MAX_MATCHES = 2**20
 MAX_OBSERVATION_BYTES = 2**31
 
-_NO_MATCHES = np.zeros(0, np.intp)
+# A smaller share of a step takes less time than waking a thread for it.
+_CHUNKS_PER_THREAD = 8
 
 Seed = int | Sequence[int] | None
 
@@ -47,8 +50,9 @@ class Batch:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_MATCHES)
         self.copy = flag("copy", copy)
         self.autoreset = one_of("autoreset", autoreset, ("same_step", "next_step"))
+        shares = self.num_envs // (_CHUNKS_PER_THREAD * game.chunk)
         if threads is None:
-            threads = max(1, min(available_cores(), MAX_THREADS, self.num_envs // game.matches_per_thread))
+            threads = max(1, min(available_cores(), MAX_THREADS, shares))
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
 
         self._leading = (self.num_envs, len(self.agents))
@@ -57,18 +61,20 @@ class Batch:
         self._refuse_oversize()
         self._action_layout = Layout(action_spaces.values())
         self._check_actions = ActionCheck(action_spaces)
-        self._terminates = np.array([value not in (0, game.time_outcome) for value in range(len(game.outcomes))])
 
-        self._memory = tree_map(lambda leaf: Recycler(self._leading + leaf.shape, leaf.dtype), self._obs_layout.leaves)
-        self._obs = None if copy else self._obs_layout.zeros(*self._leading)
-        self._final_obs = None if copy else self._obs_layout.zeros(*self._leading)
-        self._final_rows = _NO_MATCHES
+        gathers = game.backend == NATIVE and (self.threads > 1 or shares > 1)
+        self._pipeline = Pipeline(self.num_envs, self.threads, game.chunk if gathers else None)
+        arrays = OwnArrays if copy else SharedArrays
+        self._memory = tree_map(
+            lambda leaf: arrays(self._leading + leaf.shape, leaf.dtype, self._pipeline), self._obs_layout.leaves
+        )
         self._events = np.zeros((*self._leading, len(game.event_names)), np.float32)
         self._tally = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
-        self._waiting = _NO_MATCHES
+        # The outcomes of the matches that are over, if there are any.
+        self._waiting: np.ndarray | None = None
         self._started = False
         self._window: Window | None = None
-        self._engine = game.open(self.num_envs, self.threads)
+        self._engine = game.open(self._pipeline)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """Start every match afresh, from `options["state"]` if given. `seed` is one number, or one per match."""
@@ -88,7 +94,7 @@ class Batch:
                     self._engine.set_state(before, obs)
                 raise
         self._started = True
-        self._waiting = _NO_MATCHES if fields is None else self._finished_in_state()
+        self._waiting = None if fields is None else self._finished_in_state()
         self._events[...] = 0
         if seed is not None:
             self._tally[...] = 0
@@ -96,40 +102,42 @@ class Batch:
             self.render()
         info = {"outcome": np.zeros(self.num_envs, np.int64), **self._engine.info(obs)}
         if self.autoreset == "same_step":
-            info["final_obs"] = self._keep_final(obs, _NO_MATCHES)
+            info["final_obs"] = self._final_obs(obs, None)
         return obs, info
 
     def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play one decision. Returns observations, rewards, terminated, truncated and info."""
         self._require_start("step")
         checked = self._check_actions(actions, self._leading)
-        obs = self._next_obs()
+        obs, idle = self._next_obs(), self._waiting
         outcome = np.empty(self.num_envs, np.int64)
+        terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
+        info: dict[str, Any] = {"outcome": None}
         try:
-            self._engine.step(checked, obs, self._events, outcome)
+            with self._pipeline:
+                self._engine.step(checked, obs, self._events, outcome)
+                self._pipeline.run(settle, outcome, self.game.time_outcome, self._tally, terminated, truncated)
+                if idle is not None:
+                    self._engine.restart(idle, obs)
+                if self.autoreset == "same_step":
+                    finished = outcome if self._pipeline.gathers else _if_any(outcome)
+                    info["final_obs"] = self._final_obs(obs, finished)
+                    if finished is not None:
+                        self._engine.restart(finished, obs)
+                info.update(self._engine.info(obs))
+                rewards = self.game.rewards.weighted(self._events, self._pipeline)
         except EngineError:
             self._started = False
             raise
-
-        finished = outcome.nonzero()[0]
-        if len(finished):
-            self._tally[finished, outcome[finished]] += 1
-        info: dict[str, Any] = {"outcome": outcome}
-        idle, self._waiting = self._waiting, finished
-        if len(idle):
-            self._engine.restart(idle, obs)
-        if self.autoreset == "same_step":
-            info["final_obs"] = self._keep_final(obs, finished)
-            self._waiting = _NO_MATCHES
-            if len(finished):
-                self._engine.restart(finished, obs)
-        info.update(self._engine.info(obs))
-        rewards = self.game.rewards(self._events)
-        if len(idle):
-            rewards[idle] = 0
+        info["outcome"] = outcome.copy()
+        self._waiting = None if self.autoreset == "same_step" else _if_any(outcome)
+        if rewards is None:
+            rewards = self.game.rewards.computed(self._events)
+            if idle is not None:
+                rewards[idle != 0] = 0
         if self.game.render_mode == "human":
             self.render()
-        return obs, rewards, self._terminates[outcome], outcome == self.game.time_outcome, info
+        return obs, rewards, terminated, truncated, info
 
     @property
     def events(self) -> dict[str, np.ndarray]:
@@ -144,7 +152,7 @@ class Batch:
     @property
     def waiting(self) -> np.ndarray:
         """The matches that are over, and will spend the next step restarting."""
-        return self._waiting
+        return np.zeros(0, np.intp) if self._waiting is None else self._waiting.nonzero()[0]
 
     def zero_actions(self) -> Tree:
         """Arrays of the shapes that `step` takes."""
@@ -220,24 +228,17 @@ class Batch:
             raise ResetNeeded(f"call reset() before {call}()")
 
     def _next_obs(self) -> Tree:
-        return tree_map(Recycler.empty, self._memory) if self._obs is None else self._obs
+        return tree_map(methodcaller("empty"), self._memory)
 
-    def _finished_in_state(self) -> np.ndarray:
-        return self._engine.get_state()["outcome"].nonzero()[0]
+    def _final_obs(self, obs: Tree, finished: np.ndarray | None) -> Tree:
+        return tree_map(lambda latest, memory: memory.only(latest, finished), obs, self._memory)
 
-    def _keep_final(self, obs: Tree, finished: np.ndarray) -> Tree:
-        """Observations that are zero but for the rows of finished matches."""
+    def _finished_in_state(self) -> np.ndarray | None:
+        return _if_any(self._engine.get_state()["outcome"].astype(np.int64))
 
-        def keep(final: np.ndarray, latest: np.ndarray) -> np.ndarray:
-            final[self._final_rows] = 0
-            final[finished] = latest[finished]
-            return final
 
-        if self._final_obs is None:
-            return tree_map(keep, tree_map(Recycler.mostly_zeros, self._memory), obs)
-        final_obs = tree_map(keep, self._final_obs, obs)
-        self._final_rows = finished
-        return final_obs
+def _if_any(outcome: np.ndarray) -> np.ndarray | None:
+    return outcome if np.count_nonzero(outcome) else None
 
 
 def _streams(seed: Seed, num_envs: int) -> np.ndarray:

@@ -14,7 +14,10 @@ class EngineError(RuntimeError):
 
 
 class Engine(ABC):
-    """`num_envs` matches of one game. Every argument has been checked, and has the matches on its first axis."""
+    """`num_envs` matches of one game. Every argument has been checked, and has the matches on its first axis.
+
+    Where the batch's pipeline gathers, `step`, `restart` and `info` only name stages, and can read no result.
+    """
 
     @abstractmethod
     def reset(self, streams: np.ndarray | None, obs: Tree) -> None:
@@ -28,8 +31,8 @@ class Engine(ABC):
         """
 
     @abstractmethod
-    def restart(self, matches: np.ndarray, obs: Tree) -> None:
-        """Begin the next episode of these finished matches, and rewrite their rows of `obs`."""
+    def restart(self, chosen: np.ndarray, obs: Tree) -> None:
+        """Begin the next episode of the matches whose int64 in `chosen` is not 0, and rewrite their rows of `obs`."""
 
     def info(self, obs: Tree) -> dict[str, np.ndarray]:
         """New (matches, agents, ...) arrays for the keys of `Game.info_spaces`, to go with the latest `obs`."""

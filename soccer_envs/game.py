@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.checks import one_of, real_number
+from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.engine import Engine
 from soccer_envs.rewards import Reward, Rewards, Terms
 from soccer_envs.trees import Tree
@@ -39,8 +40,8 @@ class Game(ABC):
     render_fps: ClassVar[int]
     # What the keys do in `steer`.
     controls: ClassVar[str]
-    # A smaller share of a step takes less time than handing it to a thread.
-    matches_per_thread: ClassVar[int]
+    # About as many matches as our simulator steps in 25 µs. Threads take their work in such chunks.
+    chunk: int
     # Whether one policy can play either side, so that both can learn in one VecEnv.
     symmetric: ClassVar[bool]
     # Options that `make_sb3_vec` sets unless the user does.
@@ -96,8 +97,8 @@ class Game(ABC):
         return [self.agents.index(agent) for agent in self.teams[side]]
 
     @abstractmethod
-    def open(self, num_envs: int, threads: int) -> Engine:
-        """Start the backend."""
+    def open(self, pipeline: Pipeline) -> Engine:
+        """Start the backend, for the matches of this pipeline."""
 
     @abstractmethod
     def choice_counts(self, side: str) -> tuple[int, ...]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.checks import numeric_array, one_of, real_number
-from soccer_envs.compiled.weighing import weigh
+from soccer_envs.compiled.pipeline import Pipeline
+from soccer_envs.compiled.stages import weigh
 
 Terms = Mapping[str, float | Sequence[float] | Mapping[str, float]]
 RewardFunction = Callable[[dict[str, np.ndarray]], Any]
@@ -46,11 +47,16 @@ class Rewards:
         self._weights = np.array(weights, np.float32, order="C")
         self._terms = np.flatnonzero(self._weights.any(axis=0)).astype(np.uint64)
 
-    def __call__(self, events: np.ndarray) -> np.ndarray:
-        if self._function is None:
-            rewards = np.zeros(events.shape[:2], np.float32)
-            weigh(events, self._weights, self._terms, rewards)
-            return rewards
+    def weighted(self, events: np.ndarray, pipeline: Pipeline) -> np.ndarray | None:
+        """None if the reward is a function, which has to wait for the events: see `computed`."""
+        if self._function is not None:
+            return None
+        rewards = np.empty(events.shape[:2], np.float32)
+        pipeline.run(weigh, events, self._weights, self._terms, rewards)
+        return rewards
+
+    def computed(self, events: np.ndarray) -> np.ndarray:
+        assert self._function is not None
         rewards = numeric_array("the reward function's result", self._function(named_events(events, self._events)))
         if rewards.shape != events.shape[:2]:
             raise ValueError(f"the reward function must return shape {events.shape[:2]}, not {rewards.shape}")

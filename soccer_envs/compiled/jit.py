@@ -18,13 +18,14 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"nnan", "ninf", "nsz", "contract"},
     "no_cfunc_wrapper": True,
+    # Without Numba's runtime, passing an array counts no references, and nothing can allocate.
+    "_nrt": False,
 }
-# Without Numba's runtime, passing an array counts no references.
-_PART_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
+_PART_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
 
 
 def part(function: Callable[..., Any]) -> Any:
-    """Compile a function that only other compiled code calls. It is inlined, and must not allocate."""
+    """Compile a function that only other compiled code calls. It is inlined."""
     return numba.njit(function, forceinline=True, **_PART_OPTIONS)
 
 
@@ -33,19 +34,13 @@ def routine(function: Callable[..., Any]) -> Any:
     return numba.njit(function, **_PART_OPTIONS)
 
 
-def kernel(function: Callable[..., Any], allocates: bool = True) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    options = {**_OPTIONS, "nogil": True, "_nrt": allocates}
-    dispatcher: Any = numba.njit(function, **options)
+    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles anew.
             dispatcher._cache = _FolderCache(function)
     return dispatcher
-
-
-def lean_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that does not allocate, and so needs no `part` between it and its inner loop."""
-    return kernel(function, allocates=False)
 
 
 class _FolderCache(FunctionCache):

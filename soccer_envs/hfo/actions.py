@@ -6,6 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.compiled.jit import kernel
+from soccer_envs.compiled.pipeline import Pipeline
+from soccer_envs.compiled.stages import span
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.masks import kind_masks
 from soccer_envs.hfo.menu import KIND, Menu
@@ -26,6 +28,7 @@ class ActionFormat:
         only_kinds = not message_size and not any(menu.parameter_kinds for menu in own or [menus[c.OFFENSE]])
         self.has_planners = any(menu.has_planners for menu in own)
         self.form = "dict" if not flat else "discrete" if only_kinds else "box"
+        self.mask_keys = ("kind_mask", "action_mask") if self.form == "discrete" else ("kind_mask",)
 
         self._kind_counts = np.array([len(menu.kinds) for menu in own], np.int64)
         self._kinds = np.zeros((len(own), self._kind_counts.max(initial=0)), KIND)
@@ -34,7 +37,7 @@ class ActionFormat:
         if self.form == "box":
             self._kinds["first_param"] += self._kind_counts[:, None].astype(np.uint32)
         starts = self._kind_counts + np.array([len(menu.parameter_kinds) for menu in own], np.int64)
-        self._message_columns = (starts[:, None] + np.arange(message_size))[None]
+        self._message_starts = starts if self.form == "box" else np.zeros_like(starts)
 
     def space(self, side: int) -> spaces.Space:
         menu = self.menus[side]
@@ -57,19 +60,19 @@ class ActionFormat:
             return np.concatenate([scores, params, silence], axis=1, dtype=np.float32)
         return {"kind": kinds, "params": params, **({"message": silence} if self.message_size else {})}
 
-    def decode(self, start: int, stop: int, actions: Tree, orders: np.ndarray) -> None:
-        """Write the agents' ORDER records, for these matches."""
+    def decode(self, actions: Tree, orders: np.ndarray, pipeline: Pipeline) -> None:
+        """Write the agents' ORDER records."""
         if self.form == "dict":
             kinds, params = actions["kind"], actions["params"]
         elif self.form == "discrete":
             kinds, params = actions, _NO_PARAMS
         else:
             kinds, params = _NO_KINDS, actions
-        _decode(start, stop, kinds, params, self._kinds, self._kind_counts, self.players, orders)
+        pipeline.run(_decode, kinds, params, self._kinds, self._kind_counts, self.players, orders)
 
-    def messages(self, actions: Tree) -> np.ndarray:
-        said = actions["message"] if self.form == "dict" else np.take_along_axis(actions, self._message_columns, 2)
-        return said.clip(-1, 1)
+    def messages(self, actions: Tree) -> tuple[np.ndarray, np.ndarray]:
+        """The (matches, agents, ...) array that holds the messages, and where each agent's starts on its last axis."""
+        return actions["message"] if self.form == "dict" else actions, self._message_starts
 
     def applicable(self, side: int, features: np.ndarray) -> np.ndarray:
         """The masks of rows of one side's features. They name no player, so they count as the first agent's."""
@@ -77,9 +80,11 @@ class ActionFormat:
         table = self.menus[side].table(agents[agents["side"] == side][0])
         return kind_masks(features[:, None], self._features, len(self._roster), table[None])[:, 0] > 0
 
-    def info(self, features: np.ndarray) -> dict[str, np.ndarray]:
-        masks = kind_masks(features, self._features, len(self._roster), self._kinds)
-        return {"kind_mask": masks, "action_mask": masks.copy()} if self.form == "discrete" else {"kind_mask": masks}
+    def info(self, features: np.ndarray, pipeline: Pipeline) -> dict[str, np.ndarray]:
+        return {
+            key: kind_masks(features, self._features, len(self._roster), self._kinds, pipeline)
+            for key in self.mask_keys
+        }
 
 
 def _unit_box(size: int) -> spaces.Box:
@@ -95,7 +100,7 @@ def _decode(
     start: int, stop: int, kinds: Any, params: Any, table: Any, kind_counts: Any, players: Any, orders: Any
 ) -> None:
     """Without `kinds`, the scores at the head of `params` choose."""
-    for match in range(np.uint64(start), np.uint64(stop)):
+    for match in span(start, stop):
         for agent in range(len(players)):
             if len(kinds):
                 chosen = kinds[match, agent]

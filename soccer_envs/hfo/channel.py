@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.compiled.jit import kernel
+from soccer_envs.compiled.pipeline import Pipeline
+from soccer_envs.compiled.stages import as_rows, clear_rows, span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import length
 from soccer_envs.engine import Engine
@@ -31,10 +33,11 @@ def listening_space(features: spaces.Box, message_size: int, teammates: int) -> 
 
 class Channel(Engine):
     def __init__(
-        self, backend: Any, num_envs: int, teams: Sequence[Sequence[int]], actions: ActionFormat, limited: bool
+        self, backend: Any, pipeline: Pipeline, teams: Sequence[Sequence[int]], actions: ActionFormat, limited: bool
     ) -> None:
         """`backend` is an Engine that also has `positions`, and `teams` has the columns of each side."""
         self._backend, self._actions, self._limited = backend, actions, limited
+        self._pipeline, num_envs = pipeline, pipeline.matches
         agents, most = sum(map(len, teams)), max(map(len, teams)) - 1
         self._speakers = np.full((agents, most), _NOBODY)
         for team in teams:
@@ -48,22 +51,22 @@ class Channel(Engine):
         self._backend.reset(streams, obs["features"])
         if streams is not None:
             self._streams["rng"] = streams ^ _STREAM_OFFSET
-        self._silence(slice(None), obs)
+        self._silence(np.ones(len(self._streams), np.int64), obs)
 
     def step(self, actions: Tree, obs: Tree, events: np.ndarray, outcome: np.ndarray) -> None:
         self._backend.step(actions, obs["features"], events, outcome)
         if self._actions.message_size:
-            self._said[...] = self._actions.messages(actions)
+            self._pipeline.run(_say, *self._actions.messages(actions), self._said)
         if self._limited:
-            _hear_one_in_range(self._streams, self._backend.positions(obs["features"]), self._speakers, self._heard)
+            listeners = *self._backend.positions(), self._speakers
+            self._pipeline.run(_hear_one_in_range, outcome, self._streams, *listeners, self._heard)
         else:
-            self._heard[...] = self._speakers != _NOBODY
-        self._streams["over"] = outcome != 0
+            self._pipeline.run(_hear_all, self._speakers, self._heard)
         self._deliver(obs)
 
-    def restart(self, matches: np.ndarray, obs: Tree) -> None:
-        self._backend.restart(matches, obs["features"])
-        self._silence(matches, obs)
+    def restart(self, chosen: np.ndarray, obs: Tree) -> None:
+        self._backend.restart(chosen, obs["features"])
+        self._silence(chosen, obs)
 
     def info(self, obs: Tree) -> dict[str, np.ndarray]:
         return self._backend.info(obs["features"])
@@ -86,37 +89,61 @@ class Channel(Engine):
     def _columns(self) -> dict[str, np.ndarray]:
         return {"said": self._said, "heard": self._heard, "channel_rng": self._streams["rng"]}
 
-    def _silence(self, matches: Any, obs: Tree) -> None:
-        self._streams["over"][matches] = False
-        self._said[matches] = self._heard[matches] = obs["messages"][matches] = obs["heard"][matches] = 0
+    def _silence(self, chosen: np.ndarray, obs: Tree) -> None:
+        self._pipeline.run(_resume, chosen, self._streams)
+        for array in (self._said, self._heard, obs["messages"], obs["heard"]):
+            self._pipeline.run(clear_rows, chosen, as_rows(array))
 
     def _deliver(self, obs: Tree) -> None:
         sent = self._said if self._actions.message_size else obs["features"]
-        _copy_heard(sent, self._speakers, self._heard, obs["messages"], obs["heard"])
+        self._pipeline.run(_copy_heard, sent, self._speakers, self._heard, obs["messages"], obs["heard"])
 
 
 @kernel
-def _hear_one_in_range(streams: Any, pos: Any, speakers: Any, heard: Any) -> None:
-    for match in range(len(heard)):
+def _say(start: int, stop: int, actions: Any, first: Any, said: Any) -> None:
+    for match in span(start, stop):
+        for agent in range(len(first)):
+            for index in range(said.shape[2]):
+                said[match, agent, index] = min(max(actions[match, agent, np.uint64(first[agent] + index)], -1), 1)
+
+
+@kernel
+def _resume(start: int, stop: int, chosen: Any, streams: Any) -> None:
+    for match in span(start, stop):
+        if chosen[match]:
+            streams[match].over = False
+
+
+@kernel
+def _hear_all(start: int, stop: int, speakers: Any, heard: Any) -> None:
+    for listener in range(len(speakers)):
+        for row in range(speakers.shape[1]):
+            for match in span(start, stop):
+                heard[match, listener, row] = speakers[listener, row] != _NOBODY
+
+
+@kernel
+def _hear_one_in_range(
+    start: int, stop: int, outcome: Any, streams: Any, pos: Any, players: Any, speakers: Any, heard: Any
+) -> None:
+    for match in span(start, stop):
         # A match that waits for its restart draws no random numbers.
         for listener in range(0 if streams[match].over else len(speakers)):
-            in_range, picked = 0, _NOBODY
+            in_range, picked, ear = 0, _NOBODY, pos[match, players[listener]]
             for row, speaker in enumerate(speakers[listener]):
                 heard[match, listener, row] = 0
-                dx, dy = (
-                    pos[match, speaker, 0] - pos[match, listener, 0],
-                    pos[match, speaker, 1] - pos[match, listener, 1],
-                )
-                if speaker != _NOBODY and length(dx, dy) <= HEARING_RANGE:
+                mouth = pos[match, players[speaker]]
+                if speaker != _NOBODY and length(mouth[0] - ear[0], mouth[1] - ear[1]) <= HEARING_RANGE:
                     in_range += 1
                     picked = row if uniform(streams[match], 0.0, in_range) < 1 else picked
             if picked != _NOBODY:
                 heard[match, listener, picked] = 1
+        streams[match].over = outcome[match] != 0
 
 
 @kernel
-def _copy_heard(sent: Any, speakers: Any, heard: Any, messages: Any, flags: Any) -> None:
-    for match in range(len(heard)):
+def _copy_heard(start: int, stop: int, sent: Any, speakers: Any, heard: Any, messages: Any, flags: Any) -> None:
+    for match in span(start, stop):
         for listener in range(len(speakers)):
             for row in range(speakers.shape[1]):
                 speaker = speakers[listener, row]

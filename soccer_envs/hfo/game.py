@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.checks import flag, one_of, whole_number
+from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.engine import Engine
 from soccer_envs.game import NATIVE, Game, Script
 from soccer_envs.hfo import constants as c
@@ -43,7 +44,6 @@ class HalfFieldOffense(Game):
         "Up and down run. Left and right turn. Space shoots at the goal, and S taps the ball ahead. "
         "Where only planners are listed, up goes for the ball."
     )
-    matches_per_thread = 1024
     symmetric = False
     real_backend = "server"
     sb3_options = {"flat_actions": True}
@@ -112,11 +112,14 @@ class HalfFieldOffense(Game):
             c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE, roster),
         }
         self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
+        # Every player observes every other, and planning costs more than the rest of a step.
+        plans = self.action_format.has_planners or len(self.agents) < len(roster)
+        self.chunk = max(1, (768 if plans else 1536) // (len(roster) * (len(roster) + 4)))
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}
         self.observation_spaces = {agent: self._observation_space(side) for agent, side in sides.items()}
         self.action_spaces = {agent: self.action_format.space(SIDES[side]) for agent, side in sides.items()}
-        masks = ("kind_mask", "action_mask") if self.action_format.form == "discrete" else ("kind_mask",)
+        masks = self.action_format.mask_keys
         self.info_spaces = {
             agent: spaces.Dict({key: spaces.MultiBinary(self.choice_counts(side)[0]) for key in masks})
             for agent, side in sides.items()
@@ -158,20 +161,20 @@ class HalfFieldOffense(Game):
             return super().column_spaces()
         return {"nobody": self._observation_space("offense")}, {"nobody": self.action_format.space(c.OFFENSE)}
 
-    def open(self, num_envs: int, threads: int) -> Engine:
+    def open(self, pipeline: Pipeline) -> Engine:
         backend: Engine
         if self.backend == NATIVE:
-            backend = Simulator(num_envs, threads, self.roster, self.rules, self.action_format, self.features)
+            backend = Simulator(pipeline, self.roster, self.rules, self.action_format, self.features)
         else:
             from soccer_envs.hfo.bridge import engine, server  # Here, because few need them.
 
             launch = server.find_home(self.hfo_home), server.launcher_flags(self.roster, self.rules[0], self.fullstate)
             match = self.roster, self.action_format, self.features
-            backend = engine.ServerEngine(num_envs, *match, *launch, self.private_network, self.engine_timeout)
+            backend = engine.ServerEngine(pipeline, *match, *launch, self.private_network, self.engine_timeout)
         if not self.messages:
             return backend
         teams = [self.columns(side) for side in self.sides]
-        return Channel(backend, num_envs, teams, self.action_format, limited=self.hearing == "hfo")
+        return Channel(backend, pipeline, teams, self.action_format, limited=self.hearing == "hfo")
 
     def choice_counts(self, side: str) -> tuple[int, ...]:
         return (len(self.menu(side).kinds),)

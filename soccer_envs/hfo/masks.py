@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.pipeline import Pipeline
+from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import length
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import KICKABLE, X_SCALE, Y_SCALE
@@ -13,10 +15,16 @@ from soccer_envs.hfo.menu import ANOTHER_ON_BALL, BALL, NO_KIND, NOTHING
 _LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
 
 
-def kind_masks(features: np.ndarray, feature_set: str, players: int, kinds: np.ndarray) -> np.ndarray:
+def kind_masks(
+    features: np.ndarray, feature_set: str, players: int, kinds: np.ndarray, pipeline: Pipeline | None = None
+) -> np.ndarray:
     """(matches, agents, kinds), from the agents' KIND records. If no kind would apply, all do, so there is a choice."""
     masks = np.empty((len(features), *kinds.shape), np.int8)
-    _fill(features, feature_set == "low", players - 1, kinds, masks)
+    arguments = features, feature_set == "low", players - 1, kinds, masks
+    if pipeline is None:
+        _fill(0, len(features), *arguments)
+    else:
+        pipeline.run(_fill, *arguments)
     return masks
 
 
@@ -43,7 +51,7 @@ def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked
 
 
 @kernel
-def _fill(features: Any, low: bool, others: int, kinds: Any, masks: Any) -> None:
+def _fill(start: int, stop: int, features: Any, low: bool, others: int, kinds: Any, masks: Any) -> None:
     kickable = np.uint64(_LOW_KICKABLE if low else _HIGH_KICKABLE)
     for agent in range(len(kinds)):
         always_a_choice = False
@@ -51,16 +59,16 @@ def _fill(features: Any, low: bool, others: int, kinds: Any, masks: Any) -> None
             kind, needs = kinds[agent, index], kinds[agent, index].needs
             always_a_choice |= needs == NOTHING
             if needs == BALL:
-                for match in range(len(masks)):
+                for match in span(start, stop):
                     masks[match, agent, index] = features[match, agent, kickable] > 0
             elif needs == ANOTHER_ON_BALL:
-                for match in range(len(masks)):
+                for match in span(start, stop):
                     own = features[match, agent]
                     masks[match, agent, index] = _another_is_on_ball(own, low, kind.teammates, others, kind.centre[0])
             else:
-                for match in range(len(masks)):
+                for match in span(start, stop):
                     masks[match, agent, index] = needs == NOTHING
-        for match in range(0 if always_a_choice else len(masks)):
+        for match in span(start, start if always_a_choice else stop):
             chosen = 0
             for index in range(kinds.shape[1]):
                 chosen += masks[match, agent, index]

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from soccer_envs.compiled.intrinsics import on_stack
 from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, length, sincos, unit, wrapped
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
@@ -241,10 +243,14 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
         out[index] = 0
 
 
-@part
-def _all_low(chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, view: Any, obs: Any) -> None:
-    for position in range(len(chosen)):
-        index = np.uint64(chosen[position])
+@kernel
+def observe_low(
+    start: int, stop: int, chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, obs: Any
+) -> None:
+    view = on_stack(1, _VIEW)[0]
+    for index in span(start, stop):
+        if not chosen[index]:
+            continue
         ball_vel, ball_motion = matches[index].ball_vel, view.ball_motion
         ball_motion[0], ball_motion[1], ball_motion[2] = unit(ball_vel[0], ball_vel[1])
         for number in range(len(roster)):
@@ -265,17 +271,13 @@ def _all_low(chosen: Any, matches: Any, players: Any, roster: Any, attackers: in
 
 
 @kernel
-def observe_low(chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, obs: Any) -> None:
-    view = np.empty(1, _VIEW)
-    _all_low(chosen, matches, players, roster, attackers, view[0], obs)
-
-
-@kernel
-def observe_high(chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, obs: Any) -> None:
-    view = np.empty(1, _VIEW)
-    for index in chosen:
+def observe_high(
+    start: int, stop: int, chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, obs: Any
+) -> None:
+    view = on_stack(1, _VIEW)[0]
+    for index in span(start, stop):
+        if not chosen[index]:
+            continue
         for number in range(len(roster)):
             if roster[number].agent != NO_AGENT:
-                _high(
-                    obs[index, roster[number].agent], view[0], matches[index], players[index], roster, attackers, number
-                )
+                _high(obs[index, roster[number].agent], view, matches[index], players[index], roster, attackers, number)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from soccer_envs.compiled.intrinsics import on_stack
 from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.hfo import commands
 from soccer_envs.hfo import constants as c
@@ -30,10 +32,14 @@ def _place(player: Any, x: float, y: float, body: float) -> None:
 
 
 @kernel
-def kick_off(chosen: Any, matches: Any, players: Any, roster: Any, rule_record: Any) -> None:
+def kick_off(
+    start: int, stop: int, chosen: Any, matches: Any, players: Any, orders: Any, roster: Any, rule_record: Any
+) -> None:
     """The field as the referee resets it. `HIDDEN_CYCLES` pass before the agents see it."""
     rules = rule_record[0]
-    for index in chosen:
+    for index in span(start, stop):
+        if not chosen[index]:
+            continue
         match = matches[index]
         match.outcome = match.frame = match.untouched = match.taken = 0
         match.holder[0], match.holder[1] = 0, -1
@@ -59,6 +65,9 @@ def kick_off(chosen: Any, matches: Any, players: Any, roster: Any, rule_record: 
             else:
                 x, y = uniform(match, c.HALF_LENGTH - _CELL, c.HALF_LENGTH), uniform(match, -_START_WIDTH, _START_WIDTH)
             _place(players[index, number], x, y, uniform(match, -math.pi, math.pi))
+            order = orders[index, number]
+            order.action, order.command = c.NOOP, True
+            order.params[0] = order.params[1] = order.params[2] = 0
 
 
 @part
@@ -158,27 +167,22 @@ def _report(match: Any, players: Any, orders: Any, roster: Any, scratch: Any, ev
 
 @kernel
 def play(
-    chosen: Any, matches: Any, players: Any, orders: Any, roster: Any, rules: Any, events: Any, outcome: Any
-) -> None:
-    """One cycle of the chosen matches. With empty `events` it is a hidden cycle, which cannot end an episode."""
-    scratch = np.zeros(len(roster) + 1, SCRATCH)
-    _play(chosen, matches, players, orders, roster, rules[0], scratch, events, outcome)
-
-
-@part
-def _play(
+    start: int,
+    stop: int,
     chosen: Any,
     matches: Any,
     players: Any,
     orders: Any,
     roster: Any,
-    rules: Any,
-    scratch: Any,
+    rule_record: Any,
     events: Any,
     outcome: Any,
 ) -> None:
-    for position in range(len(chosen)):
-        index = np.uint64(chosen[position])
+    """One cycle of the chosen matches. With empty `events` it is a hidden cycle, which cannot end an episode."""
+    rules, scratch = rule_record[0], on_stack(len(roster) + 1, SCRATCH)
+    for index in span(start, stop):
+        if not chosen[index]:
+            continue
         match = matches[index]
         if match.outcome != c.RUNNING:
             outcome[index] = c.RUNNING

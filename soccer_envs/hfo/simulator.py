@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
 from soccer_envs.hfo.observation import observe_high, observe_low
@@ -13,55 +14,51 @@ from soccer_envs.simulation import Simulation
 from soccer_envs.trees import Tree
 
 _UNREPORTED = np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64)
-_IDLE = np.array(((0, 0, 0), c.NOOP, True), ORDER)
 
 
 class Simulator(Simulation):
     state_format, limits = STATE_FORMAT, LIMITS
 
     def __init__(
-        self, num_envs: int, threads: int, roster: np.ndarray, rules: np.ndarray, actions: ActionFormat, features: str
+        self, pipeline: Pipeline, roster: np.ndarray, rules: np.ndarray, actions: ActionFormat, features: str
     ) -> None:
-        self._players = np.zeros((num_envs, len(roster)), PLAYER)
-        super().__init__(threads, np.zeros(num_envs, MATCH), self._players)
-        self._orders = np.zeros((num_envs, len(roster)), ORDER)
+        self._players = np.zeros((pipeline.matches, len(roster)), PLAYER)
+        super().__init__(pipeline, np.zeros(pipeline.matches, MATCH), self._players)
+        self._orders = np.zeros(self._players.shape, ORDER)
         self._roster, self._rules = roster, rules
+        self._field = self._matches, self._players, self._orders, roster
         self._actions, self._features = actions, features
         self._attackers = int(rules["attackers"][0])
         self._has_npcs = bool(np.any(roster["agent"] == NO_AGENT))
 
-    def _step_range(
-        self, start: int, stop: int, actions: Tree, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray
-    ) -> None:
-        chosen = self._every_match[start:stop]
-        self._actions.decode(start, stop, actions, self._orders)
+    def step(self, actions: Tree, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
+        self._actions.decode(actions, self._orders, self._pipeline)
         if self._has_npcs or self._actions.has_planners:
-            self._plan(chosen)
-        self._cycle(chosen, events, outcome)
-        self._observe(chosen, obs)
+            self._plan(self._every_match)
+        self._cycle(self._every_match, events, outcome)
+        self._observe(self._every_match, obs)
 
-    def restart(self, matches: np.ndarray, obs: np.ndarray) -> None:
-        kick_off(matches, self._matches, self._players, self._roster, self._rules)
-        self._orders[matches] = _IDLE
+    def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
+        self._pipeline.run(kick_off, chosen, *self._field, self._rules)
         for _ in range(c.HIDDEN_CYCLES):
             if self._has_npcs:
-                self._plan(matches)
-            self._cycle(matches, *_UNREPORTED)
-        self._observe(matches, obs)
+                self._plan(chosen)
+            self._cycle(chosen, *_UNREPORTED)
+        self._observe(chosen, obs)
 
     def _plan(self, chosen: np.ndarray) -> None:
-        plan(chosen, self._matches, self._players, self._orders, self._roster, self._attackers)
+        self._pipeline.run(plan, chosen, *self._field, self._attackers)
 
     def _cycle(self, chosen: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
-        play(chosen, self._matches, self._players, self._orders, self._roster, self._rules, events, outcome)
+        self._pipeline.run(play, chosen, *self._field, self._rules, events, outcome)
 
     def _observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         observe = observe_low if self._features == "low" else observe_high
-        observe(chosen, self._matches, self._players, self._roster, self._attackers, obs)
+        self._pipeline.run(observe, chosen, self._matches, self._players, self._roster, self._attackers, obs)
 
     def info(self, obs: np.ndarray) -> dict[str, np.ndarray]:
-        return self._actions.info(obs)
+        return self._actions.info(obs, self._pipeline)
 
-    def positions(self, obs: np.ndarray) -> np.ndarray:
-        """Of the agents, as (matches, agents, 2)."""
-        return np.ascontiguousarray(self._players["pos"][:, self._actions.players])
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """A live (matches, players, 2) view, and which of those players each agent is."""
+        return self._players["pos"], self._actions.players

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.checks import one_of, whole_number
+from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.engine import Engine
 from soccer_envs.game import NATIVE, Game, Script
 from soccer_envs.rewards import Reward, Rewards
@@ -33,7 +34,7 @@ class SoccerTwos(Game):
     overlay_names = ("rays",)
     render_fps = 10
     controls = "Up and down run, and running forward kicks. Left and right turn. A and D step sideways."
-    matches_per_thread = 128
+    chunk = 16
     symmetric = True
     real_backend = "unity"
 
@@ -74,12 +75,12 @@ class SoccerTwos(Game):
             )
         self.rewards = Rewards(reward, self.reward_presets, self.event_names, self.agents)
 
-    def open(self, num_envs: int, threads: int) -> Engine:
+    def open(self, pipeline: Pipeline) -> Engine:
         if self.backend == NATIVE:
-            return Simulator(num_envs, threads, self.max_cycles, self.kick)
+            return Simulator(pipeline, self.max_cycles, self.kick)
         from soccer_envs.twos.bridge import engine, link  # Here, because few need them.
 
-        return engine.UnityEngine(num_envs, link.find_executable(self.executable), self.engine_timeout)
+        return engine.UnityEngine(pipeline.matches, link.find_executable(self.executable), self.engine_timeout)
 
     def choice_counts(self, side: str) -> tuple[int, ...]:
         return BRANCHES

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from soccer_envs.compiled.intrinsics import on_stack
 from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, sincos
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BOXES, FLOATS_PER_RAY, FRAMES, PLAYERS, RAY_SLOTS, RAYS, TEAM_SIZE
@@ -162,8 +164,9 @@ def _write(match: Any, obs: Any) -> None:
 
 @kernel
 def observe(start: int, stop: int, chosen: Any, matches: Any, obs: Any) -> None:
-    """Cast the newest frame of the matches `chosen[start:stop]`, and write their observations."""
-    rays = np.empty(1, _RAYS)
-    for index in chosen[start:stop]:
-        _cast(matches[index], rays[0])
-        _write(matches[index], obs[index])
+    """Cast the newest frame of the chosen matches, and write their observations."""
+    rays = on_stack(1, _RAYS)[0]
+    for index in span(start, stop):
+        if chosen[index]:
+            _cast(matches[index], rays)
+            _write(matches[index], obs[index])

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
-
+from soccer_envs.compiled.intrinsics import on_stack
 from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import sincos, wrapped
 from soccer_envs.twos import constants as c
@@ -20,8 +20,10 @@ _EVENT_COUNT = len(EVENTS)
 
 
 @kernel
-def kick_off(chosen: Any, matches: Any) -> None:
-    for index in chosen:
+def kick_off(start: int, stop: int, chosen: Any, matches: Any) -> None:
+    for index in span(start, stop):
+        if not chosen[index]:
+            continue
         match = matches[index]
         # Unity resets in mid-decision, and the ticks that are left count towards the next episode.
         match.tick = -match.tick % TICKS_PER_DECISION
@@ -96,15 +98,13 @@ def play(
     start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: Any
 ) -> None:
     """`centres` says for each match whether kicks go along the line of centres."""
-    scene, contacts = np.empty(1, SCENE), np.empty(MAX_CONTACTS, CONTACT)
-    for axis in range(3):
-        scene[0].vel[-1, axis] = 0
-    for index in range(start, stop):
+    scene, contacts = on_stack(1, SCENE)[0], on_stack(MAX_CONTACTS, CONTACT)
+    for index in span(start, stop):
         match = matches[index]
         for player in range(PLAYERS):
             for event in range(_EVENT_COUNT):
                 events[index, player, event] = 0
         outcome[index] = c.RUNNING
         if match.outcome == c.RUNNING:
-            _decide(match, scene[0], contacts, actions[index], events[index], max_ticks, centres[index])
+            _decide(match, scene, contacts, actions[index], events[index], max_ticks, centres[index])
             outcome[index] = match.outcome

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.simulation import Simulation
 from soccer_envs.twos.constants import TICKS_PER_DECISION
 from soccer_envs.twos.observation import observe
@@ -15,23 +16,21 @@ KICKS = {"contact": (False, False), "centres": (True, True), "both": (False, Tru
 class Simulator(Simulation):
     state_format, limits = STATE_FORMAT, LIMITS
 
-    def __init__(self, num_envs: int, threads: int, max_cycles: int, kick: str) -> None:
-        super().__init__(threads, np.zeros(num_envs, MATCH))
-        self._rules = (max_cycles * TICKS_PER_DECISION, np.resize(KICKS[kick], num_envs))
+    def __init__(self, pipeline: Pipeline, max_cycles: int, kick: str) -> None:
+        super().__init__(pipeline, np.zeros(pipeline.matches, MATCH))
+        self._rules = (max_cycles * TICKS_PER_DECISION, np.resize(KICKS[kick], pipeline.matches))
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         self._matches["tick"] = 0
         super().reset(streams, obs)
 
-    def _step_range(
-        self, start: int, stop: int, actions: np.ndarray, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray
-    ) -> None:
-        play(start, stop, self._matches, actions, events, outcome, *self._rules)
-        observe(start, stop, self._every_match, self._matches, obs)
+    def step(self, actions: np.ndarray, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
+        self._pipeline.run(play, self._matches, actions, events, outcome, *self._rules)
+        self._observe(self._every_match, obs)
 
-    def restart(self, matches: np.ndarray, obs: np.ndarray) -> None:
-        kick_off(matches, self._matches)
-        self._observe(matches, obs)
+    def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
+        self._pipeline.run(kick_off, chosen, self._matches)
+        self._observe(chosen, obs)
 
     def _observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
-        observe(0, len(chosen), chosen, self._matches, obs)
+        self._pipeline.run(observe, chosen, self._matches, obs)

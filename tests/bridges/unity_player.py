@@ -81,8 +81,8 @@ class Player:
                     if tick < 4:
                         assert not self.exchange(message).rl_input.agent_actions
                         message = Message()
-                batch._engine.restart(ended.nonzero()[0], obs)
-                batch._waiting = batch._waiting[:0]
+                batch._engine.restart(ended.astype(np.int64), obs)
+                batch._waiting = None
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ _NAMES = {action.id: name for name, action in ACTIONS.items()}
 def our_commands(trace, rows):
     """What the server would get from each player, had the agents taken the recorded actions."""
     batch, _ = traces.staged(trace, rows, **{"offense_agents": 0, **traces.options_of(trace)})
-    engine, chosen, agents = batch._engine, np.arange(len(rows)), trace["agent_player"]
+    engine, chosen, agents = batch._engine, batch._engine._every_match, trace["agent_player"]
     if len(agents):
         engine._orders["action"][:, agents] = trace["action"][rows]
         engine._orders["params"][:, agents] = trace["action_params"][rows]

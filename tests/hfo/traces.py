@@ -93,7 +93,7 @@ def play_commands(batch, trace, rows):
     engine._orders["params"][..., :2] = trace["cmd_params"][rows]
     engine._orders["command"] = True
     outcome = np.zeros(len(rows), np.int64)
-    engine._cycle(np.arange(len(rows)), batch.event_array, outcome)
+    engine._cycle(engine._every_match, batch.event_array, outcome)
     return outcome
 
 

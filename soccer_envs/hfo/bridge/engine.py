@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from soccer_envs.bridges.engine import START_SECONDS, RealEngine
+from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.engine import EngineError
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
@@ -28,7 +29,7 @@ class ServerEngine(RealEngine):
 
     def __init__(
         self,
-        num_envs: int,
+        pipeline: Pipeline,
         roster: np.ndarray,
         actions: ActionFormat,
         features: str,
@@ -37,6 +38,7 @@ class ServerEngine(RealEngine):
         private_network: bool,
         timeout: float,
     ) -> None:
+        self._pipeline, num_envs = pipeline, pipeline.matches
         super().__init__(num_envs)
         self._actions, self._features, self._timeout = actions, features, timeout
         self._home, self._flags, self._private_network = home, flags, private_network
@@ -59,7 +61,7 @@ class ServerEngine(RealEngine):
             if streams is not None or not self._servers or not self._wait_out_episodes():
                 self._start_servers()
             self._under_way[:] = False
-            self.restart(np.arange(len(obs)), obs)
+            self.restart(np.ones(len(obs), np.int64), obs)
 
     def _start_servers(self) -> None:
         self.close()
@@ -84,7 +86,7 @@ class ServerEngine(RealEngine):
         return not busy and not any(server.has_stopped for server in self._servers)
 
     def step(self, actions: Tree, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
-        self._actions.decode(0, len(outcome), actions, self._orders)
+        self._actions.decode(actions, self._orders, self._pipeline)
         orders, running = self._orders[:, self._actions.players], np.flatnonzero(~self._over).tolist()
         events[...], outcome[...] = 0, c.RUNNING
         with self._closing_on_failure():
@@ -116,17 +118,18 @@ class ServerEngine(RealEngine):
             row[: len(features)] = features
         locate(self._shown[match], self._features == "low", self._sides, self._sightings[match])
 
-    def restart(self, matches: np.ndarray, obs: np.ndarray) -> None:
+    def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
+        matches = chosen.nonzero()[0]
         for match in matches:
             self._show(match)
         self._over[matches] = self._has_kicked[matches] = False
         obs[matches] = self._shown[matches]
 
     def info(self, obs: np.ndarray) -> dict[str, np.ndarray]:
-        return self._actions.info(obs)
+        return self._actions.info(obs, self._pipeline)
 
-    def positions(self, obs: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(self._sightings["own"])
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._sightings["own"], np.arange(len(self._numbers))
 
     def close(self) -> None:
         while self._servers:

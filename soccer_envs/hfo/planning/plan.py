@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import lean_kernel, part
+from soccer_envs.compiled.intrinsics import on_stack
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.stages import span
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.features import X_MIDDLE, X_SCALE, Y_SCALE
@@ -19,6 +21,8 @@ from soccer_envs.hfo.planning.scene import IDLE, UNKNOWN, Scene, vector
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import MATCH
 
+_ARRIVALS = np.dtype([("cycles", "i8", (c.MAX_PLAYERS, 2))])
+
 
 @part
 def _numbered(scene: Scene, side: int, number: float) -> int:
@@ -28,32 +32,30 @@ def _numbered(scene: Scene, side: int, number: float) -> int:
     return 0
 
 
-def plan(chosen: np.ndarray, matches: Any, players: Any, orders: Any, roster: Any, attackers: int) -> None:
-    scratch = np.zeros(1, MATCH), np.empty((2, len(roster), 2), np.int64)
-    _plan(chosen, matches, players, orders, roster, attackers, *scratch)
-
-
 # One function, because Numba optimizes all that a function calls once more at every level.
-@lean_kernel
-def _plan(
-    chosen: Any, matches: Any, teams: Any, orders: Any, roster: Any, attackers: int, spare: Any, arrivals: Any
+@kernel
+def plan(
+    start: int, stop: int, chosen: Any, matches: Any, teams: Any, orders: Any, roster: Any, attackers: int
 ) -> None:
-    for index in chosen:
+    spare, arrivals = on_stack(1, MATCH), on_stack(2, _ARRIVALS)
+    for index in span(start, stop):
+        if not chosen[index]:
+            continue
         # `resting` is the match as it seems to those who take the ball to be held.
         match, resting, players = matches[index], spare[0], teams[index]
         for axis in range(2):
             resting.ball_pos[axis], resting.holder[axis] = match.ball_pos[axis], match.holder[axis]
             for me in range(len(roster)):
-                arrivals[axis, me, 0] = arrivals[axis, me, 1] = UNKNOWN
+                arrivals[axis].cycles[me, 0] = arrivals[axis].cycles[me, 1] = UNKNOWN
         for me in range(len(roster)):
             order, side, is_npc = orders[index, me], roster[me].side, roster[me].agent == NO_AGENT
             action, params = order.action, order.params
             if not is_npc and (action <= c.KICK or action == c.CATCH or action == c.NOOP):  # noqa: SIM109
                 continue
-            distance, (_, _, first, stop) = ball_distance(match, players[me]), sides_of(me, attackers, len(roster))
+            distance, (_, _, first, last) = ball_distance(match, players[me]), sides_of(me, attackers, len(roster))
             has_ball = distance <= c.AGENT_REACH
-            held = not has_ball and ball_seems_held(match, players, me, first, stop, distance)
-            scene = Scene(resting if held else match, players, roster, arrivals[int(held)], held)
+            held = not has_ball and ball_seems_held(match, players, me, first, last, distance)
+            scene = Scene(resting if held else match, players, roster, arrivals[int(held)].cycles, held)
             target = complex(X_MIDDLE + side * params[0] * X_SCALE, side * params[1] * Y_SCALE)
 
             # That covers REORIENT too: with the full state, nobody is ever lost.

@@ -38,7 +38,7 @@ class UnityEngine(RealEngine):
                 self._links.append(Link(self._executable))
                 self._scenes.append(Scene(self._links[-1], int(self._rng.integers(2**31)), self._timeout))
         self._under_way[:] = False
-        self.restart(np.arange(len(obs)), obs)
+        self.restart(np.ones(len(obs), np.int64), obs)
 
     def step(self, actions: np.ndarray, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
         with self._closing_on_failure():
@@ -67,7 +67,8 @@ class UnityEngine(RealEngine):
     def _joined(self, name: str) -> np.ndarray:
         return np.concatenate([getattr(scene, name) for scene in self._scenes])[: len(self._shown)]
 
-    def restart(self, matches: np.ndarray, obs: np.ndarray) -> None:
+    def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
+        matches = chosen.nonzero()[0]
         obs[matches] = self._shown[matches] = self._joined("latest")[matches]
         self._over[matches] = False
 

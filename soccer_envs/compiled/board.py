@@ -1,0 +1,70 @@
+"""How threads share out a job without the GIL: the board is an array of counters that they all watch.
+
+Each thread has a share of the matches, which stays in its core's cache. It takes a chunk at a time, and then goes on
+to the others' shares, so a thread that is late or slow holds up nobody. Only a claim on a chunk gives the right to
+read the job, and the job stays until every chunk is done.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.intrinsics import do_job, exchange, fetch_add, make_job, peek
+from soccer_envs.compiled.jit import kernel, part
+
+# What changes often has a cache line to itself: the count of matches done, and each share's next match.
+_LINE = 16
+_MATCHES, _THREADS, _CHUNK, _FUNCTION, _DATA = range(5)
+_DONE, _SHARES = _LINE, 2 * _LINE
+
+
+def make_board(matches: int, threads: int, chunk: int) -> np.ndarray:
+    board = np.zeros(_SHARES + threads * _LINE, np.int64)
+    board[[_MATCHES, _THREADS, _CHUNK]] = matches, threads, chunk
+    board[_SHARES::_LINE] = matches
+    return board
+
+
+@part
+def _start_of(board: Any, share: int) -> int:
+    return board[_MATCHES] * share // board[_THREADS]
+
+
+@part
+def _take_chunks(board: Any, thread: int) -> None:
+    done = 0
+    for offset in range(board[_THREADS]):
+        share = (thread + offset) % board[_THREADS]
+        end = _start_of(board, share + 1)
+        while True:
+            start = fetch_add(board, _SHARES + share * _LINE, board[_CHUNK])
+            if start >= end:
+                break
+            stop = min(start + board[_CHUNK], end)
+            do_job(board[_FUNCTION], board[_DATA], start, stop)
+            done += stop - start
+    fetch_add(board, _DONE, done)
+
+
+@kernel
+def lead(board: Any, calls: Any) -> None:
+    """Post the job of `make_job`, work on it, and wait until it is done."""
+    board[_FUNCTION], board[_DATA] = make_job(calls)
+    exchange(board, _DONE, 0)
+    for share in range(board[_THREADS]):
+        exchange(board, _SHARES + share * _LINE, _start_of(board, share))
+    _take_chunks(board, 0)
+    while peek(board, _DONE) < board[_MATCHES]:
+        pass
+
+
+@kernel
+def follow(board: Any, thread: int, patience: int) -> None:
+    """Work on whatever is posted, until `patience` looks in a row find nothing."""
+    end, looks = _start_of(board, thread + 1), 0
+    _take_chunks(board, thread)
+    while looks < patience:
+        looks += 1
+        if peek(board, _SHARES + thread * _LINE) < end:
+            _take_chunks(board, thread)
+            looks = 0

@@ -1,0 +1,63 @@
+"""The stages of a step that are the same for every game and backend."""
+
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+
+
+@part
+def span(start: int, stop: int) -> Any:
+    """Unsigned, which spares Numba's test for negative indices."""
+    return range(np.uint64(start), np.uint64(stop))
+
+
+@kernel
+def settle(start: int, stop: int, outcome: Any, time_outcome: int, tally: Any, terminated: Any, truncated: Any) -> None:
+    for match in span(start, stop):
+        truncated[match] = outcome[match] == time_outcome
+        terminated[match] = (outcome[match] != 0) & (outcome[match] != time_outcome)
+    for match in span(start, stop):
+        if outcome[match]:
+            tally[match, outcome[match]] += 1
+
+
+@kernel
+def weigh(start: int, stop: int, events: Any, weights: Any, terms: Any, rewards: Any) -> None:
+    """NumPy is slow over short axes, and a matrix product would wake BLAS's threads."""
+    for agent in range(events.shape[1]):
+        for match in span(start, stop):
+            rewards[match, agent] = 0
+        for term in terms:
+            weight = weights[agent, term]
+            for match in span(start, stop):
+                rewards[match, agent] += weight * events[match, agent, term]
+
+
+@kernel
+def clear_rows(start: int, stop: int, chosen: Any, rows: Any) -> None:
+    for match in span(start, stop):
+        if chosen[match]:
+            for index in range(rows.shape[1]):
+                rows[match, index] = 0
+
+
+@kernel
+def copy_rows(start: int, stop: int, chosen: Any, source: Any, target: Any) -> None:
+    for match in span(start, stop):
+        if chosen[match]:
+            for index in range(target.shape[1]):
+                target[match, index] = source[match, index]
+
+
+@kernel
+def clear_all(start: int, stop: int, rows: Any) -> None:
+    for match in span(start, stop):
+        for index in range(rows.shape[1]):
+            rows[match, index] = 0
+
+
+def as_rows(array: np.ndarray) -> np.ndarray:
+    """A view with one flat row per match."""
+    return array.reshape(len(array), array.size // len(array))
