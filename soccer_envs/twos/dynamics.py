@@ -36,6 +36,8 @@ _PLAYER_FALL = c.GRAVITY * TICK * c.PLAYER_DAMPING
 _BALL_FALL = c.GRAVITY * TICK * c.BALL_DAMPING
 _BALL_FLOOR_GAP = c.BALL_HEIGHT - c.BALL_RADIUS
 _ROLLING = c.BALL_MASS * c.BALL_HEIGHT**2 / c.BALL_INERTIA
+# The boxes that a body in each quarter of the pitch can touch.
+_QUARTERS = np.array([BOXES[(a * BOXES["x"] >= 0) & (b * BOXES["z"] >= 0)] for a in (1, -1) for b in (1, -1)])
 _SWEPT_SHARE = 0.75
 _SLOWEST_SWEPT = _SWEPT_SHARE * (c.PLAYER_RADIUS + BOXES["half_width"].min())
 
@@ -109,8 +111,9 @@ def find_contacts(scene: Any, contacts: Any) -> None:
     for body in range(BODIES):
         x, z, reach = pos[body, 0], pos[body, 1], _radius(body) + c.CONTACT_GAP
         if clearance(x, z) < reach:
-            for index in range(len(BOXES)):
-                box = BOXES[index]
+            quarter = np.uint64(2 * (x < 0) + (z < 0))
+            for index in range(_QUARTERS.shape[1]):
+                box = _QUARTERS[quarter, index]
                 if max(beyond_box(box, x, z)) < reach:
                     distance, nx, nz = box_surface(box, x, z)
                     if distance < reach:

@@ -14,13 +14,19 @@ MISS = np.float32(1e9)
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
 _TINY = np.float32(1e-12)
+_HALF, _COS_30, _CORNER_FACE, _GOAL_MOUTH = np.array([0.5, COS_30, CORNER_FACE, GOAL_FLOOR - 0.05], np.float32)
+
+
+@part
+def clearance_of_ends(x: Any, z: Any) -> Any:
+    """No corner wall and no part of a goal is nearer to this point than that."""
+    return min(_CORNER_FACE - _COS_30 * abs(x) - _HALF * abs(z), _GOAL_MOUTH - abs(x))
 
 
 @part
 def clearance(x: float, z: float) -> float:
     """No box is nearer to this point than that."""
-    x, z = abs(x), abs(z)
-    return min(HALF_WIDTH - z, CORNER_FACE - COS_30 * x - 0.5 * z, GOAL_FLOOR - 0.05 - x)
+    return min(HALF_WIDTH - abs(z), clearance_of_ends(x, z))
 
 
 @part

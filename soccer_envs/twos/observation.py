@@ -11,14 +11,16 @@ from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, sincos
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BOXES, FLOATS_PER_RAY, FRAMES, PLAYERS, RAY_SLOTS, RAYS, TEAM_SIZE
-from soccer_envs.twos.geometry import MISS, ray_to_circle, ray_to_rounded_box
+from soccer_envs.twos.geometry import MISS, clearance_of_ends, ray_to_circle, ray_to_rounded_box
 from soccer_envs.twos.state import BLANK, LANES
 
 # All rays of a match side by side in float32, so that each collider is one vectorized loop.
 # `nearest` is the bits of a distance, the lowest three replaced by the collider. Positive floats sort like
 # their bits, so one integer minimum keeps both, where a choice would compile to slow masked stores.
-_RAYS = np.dtype([(name, "f4", (LANES,)) for name in ("x", "z", "dx", "dz")] + [("nearest", "i4", (LANES,))])
+_RAYS = np.dtype([(name, "f4", (LANES,)) for name in ("x", "z", "dx", "dz")] + [("nearest", "i4", (LANES,)), ("marks", "u4", (LANES,))])
 _COLLIDER_BITS = 7
+# Lanes are tested this many at a time. It divides LANES.
+_VECTOR = 8
 
 # A ray is a sphere half a unit above the bodies' centres, so in the plane they are circles of these radii.
 _PLAYER_CIRCLE = math.sqrt((c.PLAYER_RADIUS + c.RAY_RADIUS) ** 2 - 0.25)
@@ -26,6 +28,7 @@ _BALL_CIRCLE = math.sqrt((c.BALL_RADIUS + c.RAY_RADIUS) ** 2 - 0.25)
 # A collider that a ray overlaps at its start is invisible. In Unity, a body at rest on a wall mostly counts.
 _OVERLAP_SQUARED = np.float32((c.RAY_RADIUS + 1e-4) ** 2)
 _RAY_RADIUS = np.float32(c.RAY_RADIUS)
+_NEAR = np.float32(c.RAY_RADIUS + 0.01)
 _RAY_LENGTH = np.float32(c.RAY_LENGTH)
 _HALF_RAY = np.float32(c.RAY_LENGTH / 2)
 _PER_RAY_LENGTH = np.float32(1 / c.RAY_LENGTH)
@@ -89,9 +92,10 @@ def _narrowed(box: Any) -> tuple[Any, ...]:
 
 
 @part
-def _meet_box(rays: Any, first_box: Any, second_box: Any, by_end: bool) -> None:
+def _meet_box(rays: Any, start: int, count: int, first_box: Any, second_box: Any, by_end: bool) -> None:
     first, second = _narrowed(first_box), _narrowed(second_box)
-    for lane in range(LANES):
+    for offset in range(count):
+        lane = np.uint64(start + offset)
         towards = rays.x[lane] + _HALF_RAY * rays.dx[lane] if by_end else rays.dz[lane]
         x, z, axis_x, axis_z, half_length, half_width, collider = first if towards > _ZERO else second
         along, across = in_frame(axis_x, axis_z, rays.x[lane] - x, rays.z[lane] - z)
@@ -103,7 +107,30 @@ def _meet_box(rays: Any, first_box: Any, second_box: Any, by_end: bool) -> None:
 
 
 @part
-def _cast(match: Any, rays: Any) -> None:
+def _meet_ends(rays: Any, few: Any) -> None:
+    """Most rays stop short of the corners and the goals, so the others are packed into `few` and tested there."""
+    for lane in range(LANES):
+        x, z, distance = rays.x[lane], rays.z[lane], np.int32(rays.nearest[lane]).view(np.float32)
+        # The space clear of the ends is convex, so a ray stays in it if it starts and stops there.
+        at_stop = clearance_of_ends(x + distance * rays.dx[lane], z + distance * rays.dz[lane])
+        rays.marks[lane] = min(clearance_of_ends(x, z), at_stop) < _NEAR
+    count = np.uint64(0)
+    for lane in range(LANES):
+        few.marks[count] = lane
+        count += np.uint64(rays.marks[lane])
+    for place in range(count):
+        lane = few.marks[place]
+        few.x[place], few.z[place] = rays.x[lane], rays.z[lane]
+        few.dx[place], few.dz[place], few.nearest[place] = rays.dx[lane], rays.dz[lane], rays.nearest[lane]
+    for pair in range(len(_EAST_BOXES)):
+        for start in range(0, np.int64(count), _VECTOR):
+            _meet_box(few, start, _VECTOR, _EAST_BOXES[pair], _WEST_BOXES[pair], True)
+    for place in range(count):
+        rays.nearest[few.marks[place]] = few.nearest[place]
+
+
+@part
+def _cast(match: Any, rays: Any, spare_rays: Any) -> None:
     """Fill the newest frame."""
     for player in range(PLAYERS):
         sin, cos = sincos(match.yaw[player])
@@ -114,9 +141,7 @@ def _cast(match: Any, rays: Any) -> None:
             rays.dz[lane] = cos * _BEARING_COS[ray] - sin * _BEARING_SIN[ray]
             rays.nearest[lane] = _hit(_RAY_LENGTH, _NO_COLLIDER)
 
-    _meet_box(rays, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
-    for pair in range(len(_EAST_BOXES)):
-        _meet_box(rays, _EAST_BOXES[pair], _WEST_BOXES[pair], True)
+    _meet_box(rays, 0, LANES, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
     for body in range(c.BODIES):
         if body == c.BALL:
             x, z, radius, collider = match.ball_pos[0], match.ball_pos[1], _BALL_CIRCLE, _THE_BALL
@@ -128,6 +153,7 @@ def _cast(match: Any, rays: Any) -> None:
                 _FIRST_TEAM + body // TEAM_SIZE,
             )
         _meet_circle(rays, np.float32(x), np.float32(z), np.float32(radius), np.int32(collider))
+    _meet_ends(rays, spare_rays)
 
     for lane in range(LANES):
         distance = np.int32(rays.nearest[lane] & ~_COLLIDER_BITS).view(np.float32)
@@ -165,8 +191,8 @@ def _write(match: Any, obs: Any) -> None:
 @kernel
 def observe(start: int, stop: int, chosen: Any, matches: Any, obs: Any) -> None:
     """Cast the newest frame of the chosen matches, and write their observations."""
-    rays = on_stack(1, _RAYS)[0]
+    rays = on_stack(2, _RAYS)
     for index in span(start, stop):
         if chosen[index]:
-            _cast(matches[index], rays)
+            _cast(matches[index], rays[0], rays[1])
             _write(matches[index], obs[index])
