@@ -53,6 +53,12 @@ def _dot(a: Any, b: Any) -> float:
 
 
 @part
+def _add_dot(start: float, late: Any, early: Any, scale: float) -> float:
+    """`start + scale * _dot(late, early)`. Each visit waits for the one before, so `late` gets the fewest steps."""
+    return start + late[0] * (early[0] * scale) + late[1] * (early[1] * scale) + late[2] * (early[2] * scale)
+
+
+@part
 def _cross(a: Any, b: Any) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
@@ -106,26 +112,26 @@ def _grip(contact: Any, row: int, relative: Vector, spin: Any) -> float:
 
 
 @part
+def _push(vel: Any, body: int, contact: Any, impulses: Vector, share: float) -> None:
+    normal, tangent = contact.normal, contact.tangent
+    for axis in range(3):
+        axes = normal[axis], tangent[0, axis], tangent[1, axis]
+        vel[body, axis] = _add_dot(vel[body, axis], impulses, axes, share)
+
+
+@part
 def _relax(contact: Any, vel: Any, spin: Any, target: float, with_friction: bool) -> float:
     """One visit to one contact. Returns how much it changed a velocity."""
     # The three axes are at right angles, so none disturbs another, and one push serves for all.
-    relative, normal, tangent = _relative_velocity(contact, vel), contact.normal, contact.tangent
-    pressed = max((target - _dot(relative, normal)) * contact.mass, -contact.impulse)
-    contact.impulse += pressed
-    along = across = 0.0
+    relative, before = _relative_velocity(contact, vel), contact.impulse
+    contact.impulse = max(_add_dot(before + target * contact.mass, relative, contact.normal, -contact.mass), 0.0)
+    pressed, along, across = contact.impulse - before, 0.0, 0.0
     if with_friction:
         along, across = _grip(contact, 0, relative, spin), _grip(contact, 1, relative, spin)
-    push = (
-        pressed * normal[0] + along * tangent[0, 0] + across * tangent[1, 0],
-        pressed * normal[1] + along * tangent[0, 1] + across * tangent[1, 1],
-        pressed * normal[2] + along * tangent[0, 2] + across * tangent[1, 2],
-    )
     first, second = contact.first, contact.second
-    for axis in range(3):
-        vel[first, axis] += push[axis] * _INVERSE_MASS[first]
+    _push(vel, first, contact, (pressed, along, across), _INVERSE_MASS[first])
     if second != _WORLD:
-        for axis in range(3):
-            vel[second, axis] -= push[axis] * _INVERSE_MASS[second]
+        _push(vel, second, contact, (pressed, along, across), -_INVERSE_MASS[second])
     return max(abs(pressed), abs(along), abs(across)) * _INVERSE_MASS[first]
 
 
