@@ -30,6 +30,21 @@ def on_stack(typing: Any, count: Any, dtype: Any) -> Any:
     return kind(types.int64, dtype), generate
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start fetching the cache line that is `offset` bytes into an array. Any offset is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        to_write_soon = [ir.IntType(32)(flag) for flag in (1, 2, 1)]
+        given = [cgutils.pointer_add(builder, data, values[1], cgutils.voidptr_t), *to_write_soon]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), given)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
 def _cell(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     return builder.gep(array.data, [values[1]])

@@ -4,13 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from soccer_envs.compiled.intrinsics import prefetch
 from soccer_envs.compiled.jit import kernel, part
+
+_CACHE_LINE = 64
 
 
 @part
 def span(start: int, stop: int) -> Any:
     """Unsigned, which spares Numba's test for negative indices."""
     return range(np.uint64(start), np.uint64(stop))
+
+
+@part
+def warm_up(array: Any, piece: int, pieces: int) -> None:
+    """Fetch a piece of an array that the next stage will write. Spread over the physics, that takes no time."""
+    lines = array.size * array.itemsize // (_CACHE_LINE * pieces) + 1
+    for line in range(piece * lines, (piece + 1) * lines):
+        prefetch(array, line * _CACHE_LINE)
 
 
 @kernel

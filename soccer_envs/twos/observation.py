@@ -17,7 +17,10 @@ from soccer_envs.twos.state import BLANK, LANES
 # All rays of a match side by side in float32, so that each collider is one vectorized loop.
 # `nearest` is the bits of a distance, the lowest three replaced by the collider. Positive floats sort like
 # their bits, so one integer minimum keeps both, where a choice would compile to slow masked stores.
-_RAYS = np.dtype([(name, "f4", (LANES,)) for name in ("x", "z", "dx", "dz")] + [("nearest", "i4", (LANES,)), ("marks", "u4", (LANES,))])
+_RAYS = np.dtype(
+    [(name, "f4", (LANES,)) for name in ("x", "z", "dx", "dz")]
+    + [("nearest", "i4", (LANES,)), ("marks", "u4", (LANES,))]
+)
 _COLLIDER_BITS = 7
 # Lanes are tested this many at a time. It divides LANES.
 _VECTOR = 8

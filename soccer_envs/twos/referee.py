@@ -5,7 +5,7 @@ from typing import Any
 
 from soccer_envs.compiled.intrinsics import on_stack
 from soccer_envs.compiled.jit import kernel, part
-from soccer_envs.compiled.stages import span
+from soccer_envs.compiled.stages import span, warm_up
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import sincos, wrapped
 from soccer_envs.twos import constants as c
@@ -67,10 +67,13 @@ def _store(match: Any, scene: Any, actions: Any, ticks: int) -> None:
 
 
 @part
-def _decide(match: Any, scene: Any, contacts: Any, actions: Any, events: Any, max_ticks: int, centres: bool) -> None:
+def _decide(
+    match: Any, scene: Any, contacts: Any, actions: Any, events: Any, max_ticks: int, centres: bool, obs: Any
+) -> None:
     _stage(match, scene)
     ticks = 0
     while ticks < TICKS_PER_DECISION and match.outcome == c.RUNNING:
+        warm_up(obs, ticks, TICKS_PER_DECISION)
         ticks += 1
         match.tick += 1
         accelerate(match, scene, actions)
@@ -95,9 +98,9 @@ def _decide(match: Any, scene: Any, contacts: Any, actions: Any, events: Any, ma
 
 @kernel
 def play(
-    start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: Any
+    start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: Any, obs: Any
 ) -> None:
-    """`centres` says for each match whether kicks go along the line of centres."""
+    """`centres` says for each match whether kicks go along the line of centres. `obs` is only warmed up."""
     scene, contacts = on_stack(1, SCENE)[0], on_stack(MAX_CONTACTS, CONTACT)
     for index in span(start, stop):
         match = matches[index]
@@ -106,5 +109,5 @@ def play(
                 events[index, player, event] = 0
         outcome[index] = c.RUNNING
         if match.outcome == c.RUNNING:
-            _decide(match, scene, contacts, actions[index], events[index], max_ticks, centres[index])
+            _decide(match, scene, contacts, actions[index], events[index], max_ticks, centres[index], obs[index])
             outcome[index] = match.outcome

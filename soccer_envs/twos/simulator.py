@@ -25,7 +25,7 @@ class Simulator(Simulation):
         super().reset(streams, obs)
 
     def step(self, actions: np.ndarray, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
-        self._pipeline.run(play, self._matches, actions, events, outcome, *self._rules)
+        self._pipeline.run(play, self._matches, actions, events, outcome, *self._rules, obs)
         self._observe(self._every_match, obs)
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
