@@ -6,10 +6,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import click
 import gymnasium
+import numba
 import numpy as np
 import pettingzoo
 import stable_baselines3
@@ -21,19 +23,25 @@ from mpe2 import simple_tag_v4
 from baselines.judging.matches import seated
 from baselines.training.learner import Learner
 from baselines.training.recipes import resolve_settings
-from benchmarks.timing import HFO, TWOS, calls_per_second, cycling, random_actions
+from benchmarks.timing import HFO, TWOS, calls_per_second, cycling, random_actions, speed_up
 from soccer_envs import make_batch, make_sb3_vec
 
 # What was timed, the figure, and its unit.
 Rows = Iterator[tuple[str, float, str]]
 
 
-def batch_rate(seconds: float, env_id: str, size: int, threads: int = 1, **options: Any) -> float:
+def stepper(env_id: str, size: int, threads: int = 1, **options: Any) -> Callable[[], Any]:
     batch, rng = make_batch(env_id, size, threads=threads, **options), np.random.default_rng(0)
     batch.reset(seed=0)
     step = cycling(batch.step, [random_actions(batch, rng) for _ in range(min(101, max(7, 2**20 // size)))])
     # Random players take a while to reach the walls, where the physics is slower.
-    return size * calls_per_second(step, seconds, warm_up=max(20, min(300, 2**18 // size)))
+    for _ in range(max(20, min(300, 2**20 // size))):
+        step()
+    return step
+
+
+def batch_rate(seconds: float, env_id: str, size: int, **options: Any) -> float:
+    return size * calls_per_second(stepper(env_id, size, **options), seconds)
 
 
 def trained_rate(seconds: float, env_id: str, size: int) -> float:
@@ -66,19 +74,12 @@ def twos_batch(seconds: float) -> Rows:
     for size in (1, 256, 4096, 65536):
         yield f"SoccerTwos, a batch of {size:,}", batch_rate(seconds, TWOS, size), "match steps/s"
     yield "SoccerTwos, 4,096 matches, `copy=False`", batch_rate(seconds, TWOS, 4096, copy=False), "match steps/s"
-    yield "SoccerTwos, 4,096 matches, two threads", batch_rate(seconds, TWOS, 4096, threads=2), "match steps/s"
     yield "SoccerTwos, 256 matches of the champion", trained_rate(seconds, TWOS, 256), "match steps/s"
 
 
 def hfo_batch(seconds: float) -> Rows:
     for size in (1, 256, 4096, 65536):
         yield f"HFO 2v0, a batch of {size:,}", batch_rate(seconds, HFO, size), "match steps/s"
-        if size >= 4096:
-            yield (
-                f"HFO 2v0, a batch of {size:,}, two threads",
-                batch_rate(seconds, HFO, size, threads=2),
-                "match steps/s",
-            )
     variants: dict[str, dict[str, Any]] = {
         "2v0, `copy=False`": {"copy": False},
         "2v0, high-level features": {"features": "high"},
@@ -100,6 +101,31 @@ def hfo_batch(seconds: float) -> Rows:
             yield f"*The HFO server* through our bridge, {name}, on both cores", rate, "match steps/s"
     yield "HFO 10v11, 256 matches", batch_rate(seconds, HFO, 256, offense_agents=10, defense_agents=11), "match steps/s"
     yield "HFO 2v0, 4,096 matches of the champion", trained_rate(seconds, HFO, 4096), "match steps/s"
+
+
+@numba.njit(nogil=True)
+def _arithmetic(_: int) -> float:
+    values = np.ones(1024)
+    for _ in range(500_000):
+        values *= 0.999999
+    return values[0]
+
+
+def threads(seconds: float) -> Rows:
+    with ThreadPoolExecutor(2) as pool:
+        gain = speed_up(
+            lambda: list(map(_arithmetic, range(2))), lambda: list(pool.map(_arithmetic, range(2))), seconds
+        )
+    yield "*Two loops of plain arithmetic*, on two threads", gain, "times one thread"
+    for name, env_id, sizes, options in (
+        ("SoccerTwos", TWOS, (256, 4096, 65536), {}),
+        ("HFO 2v0", HFO, (2048, 4096, 65536), {}),
+        ('HFO 2v0, `messages="observation"`', HFO, (4096,), {"messages": "observation"}),
+        ("HFO 2v2 with built-in defenders", HFO, (4096,), {"defense_npcs": 2}),
+    ):
+        for size in sizes:
+            gain = speed_up(*(stepper(env_id, size, count, **options) for count in (1, 2)), seconds)
+            yield f"{name}, {size:,} matches on two threads", gain, "times one thread"
 
 
 def parallel_rate(seconds: float, env: Any) -> float:
@@ -218,7 +244,7 @@ def start_up(seconds: float) -> Rows:
 
 
 SECTIONS: dict[str, Callable[[float], Rows]] = {
-    each.__name__: each for each in (twos_batch, hfo_batch, views, commands, training, start_up)
+    each.__name__: each for each in (twos_batch, hfo_batch, threads, views, commands, training, start_up)
 }
 
 

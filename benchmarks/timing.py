@@ -27,6 +27,15 @@ def calls_per_second(call: Callable[[], Any], seconds: float, warm_up: int = 3) 
     return float(np.median(rates))
 
 
+def speed_up(base: Callable[[], Any], other: Callable[[], Any], seconds: float) -> float:
+    """The median of 21 ratios. The two take turns, since a shared host's speed drifts by the second."""
+    ratios = []
+    for _ in range(21):
+        base_rate, other_rate = (calls_per_second(call, seconds / 6, warm_up=1) for call in (base, other))
+        ratios.append(other_rate / base_rate)
+    return float(np.median(ratios))
+
+
 def cycling(step: Callable[[Any], Any], actions: Sequence[Any]) -> Callable[[], Any]:
     """Actions are drawn beforehand, so that only the env is timed."""
     upcoming = itertools.cycle(actions)

@@ -9,7 +9,7 @@ import matplotlib
 import pytest
 
 from baselines.training.recipes import resolve_settings
-from soccer_envs import make_game
+from soccer_envs import make_batch, make_game
 from tests.contract.cases import HFO, TWOS
 from tests.isolated import run_isolated
 
@@ -61,7 +61,8 @@ def test_the_feature_tables_are_current(features):
 def test_a_games_page_has_its_spaces_events_and_state(page, env_id):
     text, game = (ROOT / "docs" / f"{page}.md").read_text("utf-8"), make_game(env_id)
     names = [game.observation_spaces[game.agents[0]], game.action_spaces[game.agents[0]], *game.event_names]
-    names += game.open(1, 1).get_state().keys() - {"format"}
+    (batch := make_batch(env_id)).reset()
+    names += batch.get_state().keys() - {"format"}
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

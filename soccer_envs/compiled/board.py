@@ -5,22 +5,31 @@ to the others' shares, so a thread that is late or slow holds up nobody. Only a 
 read the job, and the job stays until every chunk is done.
 """
 
+import ctypes
+import sys
 from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.intrinsics import do_job, exchange, fetch_add, make_job, peek
+from soccer_envs.compiled.intrinsics import call, exchange, fetch_add, make_job, peek
 from soccer_envs.compiled.jit import kernel, part
 
 # What changes often has a cache line to itself: the count of matches done, and each share's next match.
 _LINE = 16
-_MATCHES, _THREADS, _CHUNK, _FUNCTION, _DATA = range(5)
+_MATCHES, _THREADS, _CHUNK, _YIELD, _FUNCTION, _DATA = range(6)
 _DONE, _SHARES = _LINE, 2 * _LINE
+
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
+# It goes on the board, since cached code would keep another process's address.
+_YIELD_ADDRESS = ctypes.c_size_t.from_buffer(_yield).value
 
 
 def make_board(matches: int, threads: int, chunk: int) -> np.ndarray:
     board = np.zeros(_SHARES + threads * _LINE, np.int64)
-    board[[_MATCHES, _THREADS, _CHUNK]] = matches, threads, chunk
+    board[[_MATCHES, _THREADS, _CHUNK, _YIELD]] = matches, threads, chunk, _YIELD_ADDRESS
     board[_SHARES::_LINE] = matches
     return board
 
@@ -28,6 +37,12 @@ def make_board(matches: int, threads: int, chunk: int) -> np.ndarray:
 @part
 def _start_of(board: Any, share: int) -> int:
     return board[_MATCHES] * share // board[_THREADS]
+
+
+@part
+def _give_way(board: Any) -> None:
+    """A thread that only waits must not keep its core from one that has work."""
+    call(board[_YIELD], ())
 
 
 @part
@@ -41,7 +56,7 @@ def _take_chunks(board: Any, thread: int) -> None:
             if start >= end:
                 break
             stop = min(start + board[_CHUNK], end)
-            do_job(board[_FUNCTION], board[_DATA], start, stop)
+            call(board[_FUNCTION], (board[_DATA], start, stop))
             done += stop - start
     fetch_add(board, _DONE, done)
 
@@ -55,7 +70,7 @@ def lead(board: Any, calls: Any) -> None:
         exchange(board, _SHARES + share * _LINE, _start_of(board, share))
     _take_chunks(board, 0)
     while peek(board, _DONE) < board[_MATCHES]:
-        pass
+        _give_way(board)
 
 
 @kernel
@@ -68,3 +83,4 @@ def follow(board: Any, thread: int, patience: int) -> None:
         if peek(board, _SHARES + thread * _LINE) < end:
             _take_chunks(board, thread)
             looks = 0
+        _give_way(board)

@@ -4,14 +4,13 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+# Untyped, since compiled callers do not pass the first argument.
+intrinsic: Any = extending.intrinsic
 _WORD = ir.IntType(64)
-# A job's function takes its data, `start` and `stop`.
-_JOB = ir.FunctionType(ir.VoidType(), [_WORD] * 3)
 
 
 @intrinsic
@@ -86,15 +85,16 @@ def address_of(stage: Any, arguments: tuple[Any, ...]) -> int:
 
 @intrinsic
 def make_job(typing: Any, calls: Any) -> Any:
-    """The function and the data of a job that makes these calls in turn. The data lasts until the caller returns.
+    """The function and the data of a job that makes these calls in turn.
 
+    The function takes the data, `start` and `stop`. The data lasts until the caller returns.
     `calls` has the stages' addresses, and a tuple of arguments for each. Calling by address spares Numba from
     compiling every stage again for each sequence that it is part of.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = cgutils.alloca_once_value(builder, values[0])
-        job = ir.Function(builder.module, _JOB, builder.module.get_unique_name("job"))
+        job = ir.Function(builder.module, _procedure(3), builder.module.get_unique_name("job"))
         job.linkage = "internal"
         body, (data_address, start, stop) = ir.IRBuilder(job.append_basic_block()), job.args
         addresses, arguments = cgutils.unpack_tuple(body, body.load(body.inttoptr(data_address, data.type)))
@@ -111,9 +111,16 @@ def make_job(typing: Any, calls: Any) -> Any:
 
 
 @intrinsic
-def do_job(typing: Any, function: Any, data: Any, start: Any, stop: Any) -> Any:
+def call(typing: Any, address: Any, words: Any) -> Any:
+    """Call a C function, or a job's, with a tuple of int64."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.call(builder.inttoptr(values[0], _JOB.as_pointer()), values[1:])
+        function = builder.inttoptr(values[0], _procedure(len(words)).as_pointer())
+        builder.call(function, cgutils.unpack_tuple(builder, values[1]))
         return context.get_dummy_value()
 
-    return types.none(*[types.int64] * 4), generate
+    return types.none(types.int64, words), generate
+
+
+def _procedure(words: int) -> ir.FunctionType:
+    return ir.FunctionType(ir.VoidType(), [_WORD] * words)

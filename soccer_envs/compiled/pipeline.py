@@ -30,11 +30,9 @@ class Pipeline:
     end of that block, and then each chunk of matches goes through all of them while it is in one core's cache.
     """
 
-    # The id of the pipeline that ran last. Where batches take turns, one's helpers would spin in the other's way.
-    _latest = 0
-
     def __init__(self, matches: int, threads: int = 1, chunk: int | None = None) -> None:
         self.matches, self._threads, self._chunk = matches, threads, chunk
+        self._busy_cores = min(threads, available_cores())
         self.gathers = chunk is not None
         self._board = make_board(matches, threads, chunk or matches)
         self._stages: list[Any] | None = None
@@ -72,9 +70,8 @@ class Pipeline:
 
     def _wake_helpers(self, pause: float) -> None:
         short = min(max(_SHORT_PAUSE_SECONDS, _SHORT_PAUSE_SHARE * self._step_seconds), _LONGEST_VIGIL_SECONDS)
-        process, vigil = os.getpid(), short if pause < short and Pipeline._latest == id(self) else 0.0
-        Pipeline._latest = id(self)
-        for thread in range(1, self._threads):
+        process, vigil = os.getpid(), short if pause < short else 0.0
+        for thread in range(1, self._busy_cores):
             helper = self._helpers.get((process, thread))
             if helper is None or helper.done():
                 patience = int(vigil * _looks_per_second())
@@ -87,7 +84,7 @@ class Pipeline:
 @functools.cache
 def _looks_per_second() -> float:
     """Compiled code has no clock, so it counts."""
-    board, looks = make_board(1, 1, 1), 100_000
+    board, looks = make_board(1, 1, 1), 500
     return looks / min(timeit.repeat(lambda: follow(board, 0, looks), number=1, repeat=3))
 
 

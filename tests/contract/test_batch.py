@@ -39,6 +39,30 @@ def test_a_seed_fixes_the_matches_whatever_the_threads(env_id, options):
     assert not same(played(one, script), played(one, script, seed=1))
 
 
+@pytest.mark.parametrize(
+    ("env_id", "size", "options"),
+    [
+        (TWOS, 800, {}),
+        (TWOS, 100, {"autoreset": "next_step", "reward": lambda events: events["distance"] + 1}),
+        (HFO, 2100, {}),
+        (HFO, 2100, {"copy": False}),
+    ],
+)
+def test_a_large_batch_on_threads_plays_as_its_parts_do(env_id, size, options):
+    whole, part = (make_batch(env_id, n, threads=k, max_cycles=4, **options) for n, k in ((size, 2), (9, 1)))
+    some, clock = slice(size // 2 - 4, size // 2 + 5), "tick" if env_id == TWOS else "frame"
+    whole.reset(seed=0)
+    whole.set_state({clock: np.arange(size) % 4 * (5 if env_id == TWOS else 1)})
+    part.set_state(rows(whole.get_state(), some))
+    for actions in action_script(whole, 9):
+        result = whole.step(actions)
+        assert same([leaf[some] for leaf in leaves(result)], part.step(rows(actions, some)))
+        if "final_obs" in result[-1]:
+            assert np.array_equal(result[-1]["final_obs"].any((1, 2)), result[-1]["outcome"] != 0)
+        for leaf in leaves(result) if whole.copy else ():
+            leaf.fill(1)
+
+
 @every_case
 def test_a_match_does_not_depend_on_its_neighbours(env_id, options):
     many, alone = (make_batch(env_id, size, max_cycles=9, **options) for size in (5, 1))

@@ -119,7 +119,7 @@ class ServerEngine(RealEngine):
         locate(self._shown[match], self._features == "low", self._sides, self._sightings[match])
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
-        matches = chosen.nonzero()[0]
+        matches = chosen.nonzero()[0].tolist()
         for match in matches:
             self._show(match)
         self._over[matches] = self._has_kicked[matches] = False
