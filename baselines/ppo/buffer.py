@@ -1,6 +1,8 @@
 """A rollout buffer that moves its steps to the device once per rollout, and copies no more than a minibatch."""
 
+import functools
 from collections.abc import Generator
+from typing import Any
 
 import torch
 from stable_baselines3.common.buffers import RolloutBuffer
@@ -8,18 +10,25 @@ from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
 
 class TensorRolloutBuffer(RolloutBuffer):
+    samples: Any = RolloutBufferSamples
+    # The arrays behind the fields of `samples`.
+    fields: tuple[str, ...] = ("observations", "actions", "values", "log_probs", "advantages", "returns")
+
     def reset(self) -> None:
         if hasattr(self, "observations"):
             self.pos, self.full = 0, False
         else:
             super().reset()
-        self._tensors: list[torch.Tensor] = []
+        self.__dict__.pop("whole", None)
 
-    def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
-        if not self._tensors:
-            arrays = self.observations, self.actions, self.values, self.log_probs, self.advantages, self.returns
-            self._tensors = [torch.as_tensor(array, device=self.device).flatten(0, 1) for array in arrays]
+    @functools.cached_property
+    def whole(self) -> Any:
+        """The full rollout, as one batch on the device."""
+        arrays = (getattr(self, name) for name in self.fields)
+        return self.samples(*(torch.as_tensor(array, device=self.device).flatten(0, 1) for array in arrays))
+
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         # The steps that are left over are shared out, since a small last minibatch would be a noisy one.
         steps = self.buffer_size * self.n_envs
         for rows in torch.randperm(steps, device=self.device).tensor_split(max(steps // (batch_size or steps), 1)):
-            yield RolloutBufferSamples(*(tensor.index_select(0, rows) for tensor in self._tensors))
+            yield self.samples(*(tensor.index_select(0, rows) for tensor in self.whole))

@@ -5,12 +5,14 @@ from typing import Any, Unpack
 import sb3_contrib
 from gymnasium import spaces
 from pydantic import PositiveInt
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from baselines.common.options import CommonOptions, Scheduled, Share, checked
 from baselines.common.scaling import RunningScale
+from baselines.ppo.buffer import TensorRolloutBuffer
 from baselines.ppo.ppo import AroundUpdates
 
 
@@ -21,6 +23,12 @@ class _Scaled(BaseFeaturesExtractor):
 
     def forward(self, obs: Tensor) -> Tensor:
         return self.scale(obs)
+
+
+class _MaskedBuffer(MaskableRolloutBuffer, TensorRolloutBuffer):
+    samples = MaskableRolloutBufferSamples
+    fields = (*TensorRolloutBuffer.fields, "action_masks")
+    get = TensorRolloutBuffer.get
 
 
 class MaskedActorCritic(MaskableActorCriticPolicy):
@@ -60,7 +68,7 @@ class MaskablePPO(AroundUpdates, sb3_contrib.MaskablePPO):
         if env is not None and not isinstance(env.action_space, spaces.Discrete):
             raise ValueError("MaskablePPO needs Discrete actions: in HFO, flat_actions and actions without parameters")
         self.ent_schedule = ent_coef
-        sizes = n_steps, batch_size, n_epochs
+        settings = learning_rate, n_steps, batch_size, n_epochs, gamma, gae_lambda
         super().__init__(
-            policy, env, learning_rate, *sizes, gamma, gae_lambda, _init_setup_model=_init_setup_model, **options
+            policy, env, *settings, rollout_buffer_class=_MaskedBuffer, _init_setup_model=_init_setup_model, **options
         )

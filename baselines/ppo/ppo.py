@@ -30,8 +30,9 @@ class AroundUpdates(OnPolicyAlgorithm):
     def train(self) -> None:
         self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)
         super().train()
+        assert isinstance(self.rollout_buffer, TensorRolloutBuffer)
         for scale in (module for module in self.policy.modules() if isinstance(module, RunningScale)):
-            scale.adapt(torch.as_tensor(self.rollout_buffer.observations, device=self.device).flatten(0, -2))
+            scale.adapt(self.rollout_buffer.whole.observations)
 
 
 class PPO(AroundUpdates, stable_baselines3.PPO):
