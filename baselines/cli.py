@@ -38,8 +38,6 @@ def _first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     # Pydantic adds the member of a union that it tried to the path.
     key = ".".join(str(part) for part in fault["loc"] if "-" not in str(part) and "[" not in str(part))
-    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        return f"unknown setting {key!r}"
     if fault["type"] == "value_error":
         return str(fault["ctx"]["error"])
     return f"setting {key!r} is {fault['input']!r}: {fault['msg'].lower()}"

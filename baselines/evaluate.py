@@ -38,8 +38,7 @@ def main(
     In SoccerTwos the teams swap sides halfway.
     """
     game, own_side = game_for(policies, env, parse_assignments(assignments) | ({"backend": backend} if backend else {}))
-    if (side := side or own_side) not in game.sides:
-        raise ValueError(f"--side must be one that has agents ({', '.join(game.sides)}), not {side!r}")
+    side = game.playing_side(side or own_side)
     results = play_side(game, side, team_of(*policies), team_of(opponent), matches, seed, deterministic)
     figures = summary(game, results)
     against = f" against {opponent}" if len(game.sides) > 1 else ""

@@ -89,9 +89,11 @@ def main(
     policies = policies or ("champion",)
     if play and (video or not _has_display()):
         raise ValueError("--play needs a window, so a display and no --video")
-    game, side = game_for(policies, env, {**parse_assignments(assignments), "overlays": overlays})
-    free = np.array([[play and agent == game.teams[side][0] for agent in game.agents]])
-    game.ringed += np.flatnonzero(free).tolist()
+    options = parse_assignments(assignments)
+    game, side = game_for(policies, env, options)
+    steered = game.teams[side][:1] if play else []
+    game, _ = game_for(policies, env, {**options, "overlays": [*overlays, *steered]})
+    free = np.array([[agent in steered for agent in game.agents]])
     with Batch(game, 1, autoreset="next_step") as batch:
         seats = seated(batch, {**dict.fromkeys(game.sides, team_of(opponent)), side: team_of(*policies)}, False, free)
         if video or not _has_display():
@@ -100,7 +102,7 @@ def main(
             return
         window = Window(game.id, fps or game.render_fps)
         if play:
-            click.echo(f"You are {game.teams[side][0]}, in the ring. {game.controls} Escape ends the game.")
+            click.echo(f"You are {steered[0]}, in the ring. {game.controls} Escape ends the game.")
         steer = (lambda obs: game.steer(side, window.pressed(), obs)) if play else None
         for picture in pictures(seats, seed, matches, steer):
             window.show(picture)

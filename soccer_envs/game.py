@@ -93,6 +93,17 @@ class Game(ABC):
         if not self.agents:
             raise ValueError("this match has no agents, so only make_batch can play it")
 
+    def require_opponents(self) -> None:
+        if len(self.sides) < 2:
+            raise ValueError("opponent= has nobody to play: the other side has no agents")
+
+    def playing_side(self, side: str | None = None) -> str:
+        """This side, checked, or else the first that has agents."""
+        self.require_agents()
+        if side and side not in self.sides:
+            raise ValueError(f"side must be one that has agents ({', '.join(self.sides)}), not {side!r}")
+        return side or self.sides[0]
+
     def columns(self, side: str) -> list[int]:
         return [self.agents.index(agent) for agent in self.teams[side]]
 

@@ -33,6 +33,8 @@ class _Crew:
         return take(tree, self.index, window)
 
     def act(self, actions: Tree, rows: Any) -> None:
+        if isinstance(rows, tuple) and len(rows) == 2 and rows[1] is None:
+            raise TypeError("a player must give actions, and not predict's (actions, state): take predict(obs)[0]")
         put(actions, self.index, self.action_window, self.check(rows, (self.size,)))
 
 

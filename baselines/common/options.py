@@ -1,9 +1,11 @@
 """Types of the algorithms' keywords. They are checked when an algorithm is built."""
 
-from collections.abc import Callable
+import difflib
+import inspect
+from collections.abc import Callable, Collection, Iterable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, Field, validate_call, with_config
+from pydantic import BaseModel, ConfigDict, Field, model_validator, validate_call, with_config
 from typing_extensions import TypedDict
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -29,6 +31,34 @@ class CommonOptions(TypedDict, total=False):
     verbose: int
     seed: int | None
     device: Any
+
+
+class Table(BaseModel):
+    """Settings that refuse a key which they do not know."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: Any) -> Any:
+        require_known(given if isinstance(given, dict) else (), cls.model_fields)
+        return given
+
+
+def require_known(keys: Iterable[str], known: Collection[str], noun: str = "setting") -> None:
+    for key in keys:
+        if key not in known:
+            close = difflib.get_close_matches(str(key), known, 1)
+            advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(sorted(known))}"
+            raise ValueError(f"unknown {noun} {key!r}: {advice}")
+
+
+def keywords_of(algorithm: type) -> set[str]:
+    """What one of our algorithms takes, besides its policy and env. Each passes on what it does not name."""
+    names = set(CommonOptions.__annotations__)
+    for ancestor in algorithm.__mro__:
+        if ancestor.__module__.startswith("baselines.") and "__init__" in vars(ancestor):
+            parameters = inspect.signature(ancestor).parameters.values()
+            names |= {each.name for each in parameters if each.default is not each.empty}
+    return names - {"_init_setup_model"}
 
 
 def current(value: float | Callable[[float], float], progress_remaining: float) -> float:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import torch
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from baselines.common.networks import adam, descend, head, layer_widths, trunk
-from baselines.common.options import Positive, Weight
+from baselines.common.options import Positive, Table, Weight
 from baselines.common.scaling import RunningScale
 
 BONUS_CLIP = 5.0
@@ -16,9 +16,7 @@ BONUS_CLIP = 5.0
 SCALE_RATE = 0.1
 
 
-class RNDOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class RNDOptions(Table):
     # The reward for an error one standard deviation above the mean. 0 turns the bonus off.
     weight: Weight = 0.0
     # Without it, the input is used as it comes and the bonus is `weight` times the squared error.

@@ -4,11 +4,11 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import PositiveInt
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import nn
 
-from baselines.common.options import Positive, Weight
+from baselines.common.options import Positive, Table, Weight
 from baselines.league.pool import Pool, Snapshot
 from soccer_envs import Batch, Seats, load_policy
 from soccer_envs.views.sb3 import BatchVecEnv
@@ -16,10 +16,8 @@ from soccer_envs.views.sb3 import BatchVecEnv
 RECENT_MATCHES = 500
 
 
-class Opponents(BaseModel):
+class Opponents(Table):
     """The weights `latest`, `pool` and `fixed` share out the matches."""
-
-    model_config = ConfigDict(extra="forbid")
 
     # Against the latest policy, both teams are the learner and both learn.
     latest: Weight = 0
@@ -38,9 +36,7 @@ class League(BatchVecEnv):
 
     def __init__(self, batch: Batch, opponents: Opponents, side: str | None = None, seed: int | None = None) -> None:
         game = batch.game
-        self.side = side or game.sides[0]
-        if self.side not in game.sides:
-            raise ValueError(f"side must be one that has agents ({', '.join(game.sides)}), not {self.side!r}")
+        self.side = game.playing_side(side)
         if (opponents.latest or opponents.pool) and not game.symmetric:
             raise ValueError(f"the sides of {game.id} differ, so it has no self-play: set latest and pool to 0")
         self.opponents = opponents

@@ -1,8 +1,9 @@
-"""From a trained network to an ONNX file that `soccer_envs.load_policy` plays."""
+"""From trained networks to the ONNX files that `soccer_envs.load_policy` plays."""
 
 import copy
 import logging
 import warnings
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -10,6 +11,8 @@ import torch
 from torch import nn
 
 from baselines.common.networks import set_bfloat16
+from baselines.training.folder import write_atomically
+from baselines.training.learner import Learner
 from soccer_envs import Game, load_policy, policy_metadata
 
 
@@ -20,6 +23,27 @@ class Sharpened(nn.Module):
 
     def forward(self, obs: torch.Tensor) -> torch.Tensor:
         return self.factor * self.actor(obs)
+
+
+def export_policies(learner: Learner, folder: Path) -> list[Path]:
+    """Write the policy, and any milestones. Returns the policy's files."""
+    for milestone in learner.milestones:
+        actors = copy.deepcopy(learner.actors())
+        for actor, weights in zip(actors, milestone["weights"], strict=True):
+            actor.load_state_dict(weights)
+        _write_team(learner, actors, folder / "milestones" / str(milestone["steps"]))
+    return _write_team(learner, learner.actors(), folder)
+
+
+def _write_team(learner: Learner, actors: list[nn.Module], folder: Path) -> list[Path]:
+    game, side, policy = learner.league.batch.game, learner.league.side, learner.model.policy
+    names = ["policy"] if len(actors) == 1 else [f"policy_{agent}" for agent in game.teams[side]]
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{name}.onnx" for name in names]
+    for path, actor in zip(paths, actors, strict=True):
+        network = Sharpened(actor, learner.settings.sharpen) if policy.stochastic else actor
+        write_atomically(path, to_onnx(network, game, side, policy.stochastic, getattr(policy, "masked", False)))
+    return paths
 
 
 def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool, masked: bool = False) -> bytes:

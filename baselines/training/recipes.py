@@ -5,9 +5,9 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from baselines.common.options import Positive, Weight
+from baselines.common.options import Positive, Table, Weight
 from baselines.league.league import Opponents
 from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
 from baselines.tables import merged
@@ -17,10 +17,8 @@ MAX_RECIPE_DEPTH = 8
 _BY_ACTION_INDEX = ("excluded_kinds", "rare_kinds", "upper_half")
 
 
-class Budget(BaseModel):
+class Budget(Table):
     """The first limit that is reached ends the run."""
-
-    model_config = ConfigDict(extra="forbid")
 
     steps: PositiveInt | None = None
     episodes: PositiveInt | None = None
@@ -37,9 +35,7 @@ class Budget(BaseModel):
         return self
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Settings(Table):
     env: str
     algo: str
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

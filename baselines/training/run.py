@@ -16,6 +16,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
 
+from baselines.training.checkpoint import load_checkpoint, save_checkpoint
+from baselines.training.export import export_policies
 from baselines.training.folder import (
     CHECKPOINT,
     PROGRESS,
@@ -61,7 +63,7 @@ class _Supervisor(BaseCallback):
         if learner.seconds - self._logged_at >= settings.log_seconds:
             self.report()
         if learner.seconds - self._saved_at >= settings.checkpoint_seconds:
-            learner.save(self.folder)
+            save_checkpoint(learner, self.folder)
             self._saved_at = learner.seconds
             if self.on_save:
                 self.on_save()
@@ -129,7 +131,7 @@ def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave
     with contextlib.closing(learner.league), locked(folder):
         require_unused(folder)
         write_settings(folder, settings.model_dump())
-        learner.save(folder)
+        save_checkpoint(learner, folder)
         return _train(learner, folder, quiet, on_save)
 
 
@@ -140,7 +142,7 @@ def resume(folder: Path, changes: dict[str, Any] | None = None, quiet: bool = Fa
         learner = Learner(settings)
         with contextlib.closing(learner.league):
             if (folder / CHECKPOINT).exists():
-                learner.load(folder)
+                load_checkpoint(learner, folder)
             elif (folder / PROGRESS).exists() or any(folder.glob("*.onnx")):
                 raise FileNotFoundError(f"{folder} has lost its {CHECKPOINT}, so it cannot be resumed")
             if changes:
@@ -164,9 +166,9 @@ def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Lear
         ):
             try:
                 learner.model.learn(_ENDLESS, supervisor, log_interval=None, reset_num_timesteps=False)
-                learner.save(folder)
+                save_checkpoint(learner, folder)
             except EngineError as error:
-                learner.save(folder)
+                save_checkpoint(learner, folder)
                 raise EngineError(f"{error}. The run is saved: go on with --resume {folder}") from None
             except FloatingPointError as error:
                 raise FloatingPointError(
@@ -174,5 +176,5 @@ def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Lear
                     "good checkpoint; resume it with a lower model.learning_rate"
                 ) from None
             supervisor.report()
-    learner.export(folder)
+    export_policies(learner, folder)
     return learner

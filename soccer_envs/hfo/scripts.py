@@ -68,6 +68,9 @@ class _Script:
 class Still(_Script):
     """A kind that does not apply does nothing, so it serves where no listed kind is idle."""
 
+    # Keeping to the mask could force it to move.
+    wants_mask = False
+
     def wishes(self, sight: Sight) -> Iterator[Wish]:
         yield from ((True, "noop", ()), (True, "reorient", ()), (True, "turn", (0,)), (True, "dash", (0, 0)))
         yield from ((True, "kick", (0, 0)), (True, "kick_to", (0, 0, 0)), (True, "catch", ()))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from soccer_envs.checks import one_of
 from soccer_envs.game import Game
 from soccer_envs.policies.policy import Policy, RandomPolicy, ScriptedPolicy
 from soccer_envs.registry import make_game
@@ -32,18 +31,14 @@ def load_policy(
     if isinstance(env_id, Game) and options:
         raise TypeError(f"a Game has its options already, and cannot take {list(options)}")
     game = env_id if isinstance(env_id, Game) else make_game(env_id, **options)
-    game.require_agents()
-    plays = one_of("side", side or game.sides[0], game.sides)
+    plays = game.playing_side(side)
     scripts = game.scripts(plays)
     shipped = {path.stem: path for path in Path(inspect.getfile(type(game))).parent.glob("*.onnx")}
 
     if source == "random":
         return RandomPolicy(game, plays, seed, deterministic)
     if isinstance(source, str) and source in scripts:
-        policy = ScriptedPolicy(scripts[source], game, plays, seed, deterministic)
-        # Keeping to the mask could force it to move.
-        policy.wants_mask = source != "still"
-        return policy
+        return ScriptedPolicy(scripts[source], game, plays, seed, deterministic)
     path = shipped[source] if isinstance(source, str) and source in shipped else Path(source).expanduser()
     if (path / "policy.onnx").is_file():
         path /= "policy.onnx"

@@ -83,6 +83,7 @@ class ScriptedPolicy(Policy):
     def __init__(self, script: Script, game: Game, side: str, seed: int | None, deterministic: bool) -> None:
         super().__init__(game, side, seed, deterministic)
         self._script, self._starts = script, np.array([branch.start for branch in self._branches])
+        self.wants_mask = getattr(script, "wants_mask", True)
 
     def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
         if not np.isfinite(features).all():

@@ -23,8 +23,8 @@ class FirstAgent:
 
     def set_players(self, *, teammate: Player | None = None, opponent: Player | None = None) -> None:
         """Replace the teammates, the opponents or both, from the next step on."""
-        if opponent not in (None, "scripted") and len(self.batch.game.sides) == 1:
-            raise ValueError("opponent= has nobody to play: the other side has no agents")
+        if opponent not in (None, "scripted"):
+            self.batch.game.require_opponents()
         for player, side in zip((teammate, opponent), self.batch.game.sides, strict=False):
             if player is not None:
                 self._seats.seat(player, side)

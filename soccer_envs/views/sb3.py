@@ -109,8 +109,8 @@ def make(env_id: str, num_envs: int, opponent: Player | None, seed: int | None, 
     batch = make_batch(env_id, num_envs, **{**game_class(env_id).sb3_options, **options})
     batch.game.require_agents()
     own_side, *other_sides = batch.game.sides
-    if opponent is not None and not other_sides:
-        raise ValueError("opponent= has nobody to play: the other side has no agents")
+    if opponent is not None:
+        batch.game.require_opponents()
     learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
     learning[:, slice(None) if batch.game.symmetric and opponent is None else batch.game.columns(own_side)] = True
     seats = Seats(batch, learning)

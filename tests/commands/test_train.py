@@ -16,6 +16,8 @@ import torch
 from baselines import train
 from baselines.cli import output_folder, parse_assignments
 from baselines.training import folder as run_folder
+from baselines.training.checkpoint import load_checkpoint, save_checkpoint
+from baselines.training.export import export_policies
 from baselines.training.learner import Learner
 from baselines.training.recipes import Settings, recipe_names, resolve_settings
 from soccer_envs import load_policy, make_batch
@@ -31,7 +33,7 @@ def checkpoint(folder):
 
 def learner_of(folder):
     learner = Learner(Settings(**run_folder.read_settings(folder)))
-    learner.load(folder)
+    load_checkpoint(learner, folder)
     return learner
 
 
@@ -73,7 +75,7 @@ def test_independent_learners_export_a_policy_each_that_needs_no_message(hfo_run
 
 
 def test_a_checkpoint_restores_everything(twos_run, tmp_path):
-    learner_of(twos_run[0]).save(tmp_path)
+    save_checkpoint(learner_of(twos_run[0]), tmp_path)
     before = checkpoint(twos_run[0])
     assert len(before["league"]["pool"]["snapshots"]) == 5 and before["model"]["duals.optimizer"]["state"]
     for part in ("seconds", "counters", "league"):
@@ -124,6 +126,21 @@ def test_a_run_that_lost_its_checkpoint_is_not_started_over(twos_run, tmp_path):
     assert "lost its checkpoint" in run(train, "--resume", folder, fails=True)
 
 
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.999])
+def test_a_truncated_checkpoint_is_named(twos_run, tmp_path, share):
+    path = Path(shutil.copytree(twos_run[0], tmp_path / "run")) / "checkpoint.pt"
+    os.truncate(path, int(share * path.stat().st_size))
+    assert run(train, "--resume", path.parent, fails=True).endswith("is cut short, or is not the checkpoint of a run\n")
+
+
+def test_a_resumed_run_keeps_its_networks(twos_run):
+    before = (twos_run[0] / "settings.json").read_bytes()
+    assert "other networks" in run(
+        train, "--resume", twos_run[0], "--set", "model.policy_kwargs.net_arch=[8]", fails=True
+    )
+    assert (twos_run[0] / "settings.json").read_bytes() == before
+
+
 def test_divergence_keeps_the_last_good_checkpoint(twos_run, tmp_path):
     folder = Path(shutil.copytree(twos_run[0], tmp_path / "run"))
     before = (folder / "checkpoint.pt").read_bytes()
@@ -136,19 +153,21 @@ def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     learner = learner_of(twos_run[0])
-    learner.save(tmp_path)
+    save_checkpoint(learner, tmp_path)
     before = (tmp_path / "checkpoint.pt").read_bytes()
     learner.seconds += 1
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space left"):
-        learner.save(tmp_path)
+        save_checkpoint(learner, tmp_path)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--set", "model.lerning_rate=1e-3"], "unknown setting 'lerning_rate'"),
+        (["--set", "model.lerning_rate=1e-3"], "'lerning_rate': did you mean 'learning_rate'?"),
+        (["--set", "model.n_epochs=3"], "unknown model setting 'n_epochs': choose from "),
+        (["--set", "opponents.pool-size=3"], "'pool-size': did you mean 'pool_size'?"),
         (["--set", "num_env=4"], "unknown setting 'num_env'"),
         (["--set", "game.kik=centres"], "kik"),
         (["--set", "model.gamma=high"], "gamma"),
@@ -204,7 +223,7 @@ def test_bfloat16_is_used_only_where_the_cpu_has_it_and_is_never_exported(algo, 
         learner = Learner(resolve_settings(None, {"algo": algo, "num_envs": 8, "threads": 1}))
         scores[present] = learner.actors()[0](torch.from_numpy(rows)).detach()
     assert 0 < (scores[True] - scores[False]).abs().max() < 0.03 * scores[False].abs().max()
-    (exported,) = onnxruntime.InferenceSession(learner.export(tmp_path)[0]).run(None, {"observation": rows})
+    (exported,) = onnxruntime.InferenceSession(export_policies(learner, tmp_path)[0]).run(None, {"observation": rows})
     np.testing.assert_allclose(exported, scores[False], atol=1e-6)
 
 
