@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.checks import numeric_array
-from soccer_envs.trees import Layout, Tree, tree_map
+from soccer_envs.compiled.screening import first_bad_choice, first_not_finite
+from soccer_envs.trees import Layout, Tree, is_branch
 
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
@@ -18,70 +19,68 @@ class ActionCheck:
     The agents are the last of the leading axes. With one agent, `leading` may leave that axis out.
     """
 
-    def __init__(self, action_spaces: Mapping[str, spaces.Space]) -> None:
-        self.agents = list(action_spaces)
-        members = list(action_spaces.values())
-        self._shapes = tree_map(np.shape, Layout(members).leaves)
-        self._counts = tree_map(_choice_counts, *members)
+    def __init__(self, action_spaces: Mapping[str, Any]) -> None:
+        self._name = _named("action", list(action_spaces))
+        first = next(iter(action_spaces.values()))
+        keys: list[Any] = list(first) if isinstance(first, spaces.Dict) else [None]
+        self._leaves = {key: _LeafCheck(key, action_spaces) for key in keys}
 
     def __call__(self, actions: Any, leading: tuple[int, ...]) -> Tree:
-        if isinstance(self._shapes, tuple):
-            return self._leaf("action", actions, leading, self._shapes, self._counts)
-        if not isinstance(actions, Mapping):
-            raise TypeError(f"{self._named('action')} must be a dict of {list(self._shapes)}, not {actions!r:.80}")
-        if actions.keys() != self._shapes.keys():
-            raise ValueError(f"{self._named('action')} must have the keys {list(self._shapes)}, not {list(actions)}")
-        return {
-            key: self._leaf(f"action {key!r}", actions[key], leading, shape, self._counts[key])
-            for key, shape in self._shapes.items()
-        }
-
-    def _named(self, name: str) -> str:
-        return f"{name} of {self.agents[0]}" if len(self.agents) == 1 else name
-
-    def _leaf(
-        self, name: str, value: Any, leading: tuple[int, ...], shape: tuple[int, ...], counts: np.ndarray | None
-    ) -> np.ndarray:
-        given = numeric_array(self._named(name), value)
-        if given.shape != leading + shape:
-            raise ValueError(f"{self._named(name)} must have shape {leading + shape}, not {given.shape}")
-        if counts is None:
-            good = np.isfinite(given)
-            if np.count_nonzero(good) != good.size:
-                raise self._refusal(name, given, good, len(leading), counts)
-            narrowed = given.clip(-_LARGEST_FLOAT, _LARGEST_FLOAT) if given.dtype == np.float64 else given
-            return _for_kernels(narrowed, np.float32)
-        if given.dtype.kind == "f":
-            good = (given >= 0) & (given < counts) & (given == np.floor(given))
-        else:
-            # A negative number reads as a huge unsigned one.
-            good = given.astype(np.int64, copy=False).view(np.uint64) < counts
-        if np.count_nonzero(good) != good.size:
-            raise self._refusal(name, given, good, len(leading), counts)
-        return _for_kernels(given, np.int64)
-
-    def _refusal(
-        self, name: str, given: np.ndarray, good: np.ndarray, leading_axes: int, counts: np.ndarray | None
-    ) -> ValueError:
-        place = tuple(np.argwhere(~good)[0])
-        agent = self.agents[place[leading_axes - 1] if len(self.agents) > 1 else 0]
-        allowed = "finite"
-        if counts is not None:
-            allowed = f"a whole number from 0 to {int(np.broadcast_to(counts, given.shape)[place]) - 1}"
-        return ValueError(f"{name} of {agent} is out of range: {given[place]} is not {allowed}")
+        leaves = self._leaves
+        if None in leaves:
+            return leaves[None].check(actions, leading)
+        if not is_branch(actions):
+            raise TypeError(f"{self._name} must be a dict of {list(leaves)}, not {actions!r:.80}")
+        if actions.keys() != leaves.keys():
+            raise ValueError(f"{self._name} must have the keys {list(leaves)}, not {list(actions)}")
+        return {key: leaf.check(actions[key], leading) for key, leaf in leaves.items()}
 
 
-def _choice_counts(*members: Any) -> np.ndarray | None:
-    """How many choices each entry has, per agent if they differ. None for real numbers."""
+class _LeafCheck:
+    def __init__(self, key: str | None, action_spaces: Mapping[str, Any]) -> None:
+        members = [space if key is None else space[key] for space in action_spaces.values()]
+        self._agents, self._what = list(action_spaces), "action" if key is None else f"action {key!r}"
+        self._name, self._shape = _named(self._what, self._agents), Layout(members).leaves.shape
+        self._counts = _choice_counts(members)
+        self._dtype = np.dtype(np.float32 if self._counts is None else np.int64)
+
+    def check(self, value: Any, leading: tuple[int, ...]) -> np.ndarray:
+        given = numeric_array(self._name, value)
+        if given.shape != leading + self._shape:
+            raise ValueError(f"{self._name} must have shape {leading + self._shape}, not {given.shape}")
+        # Any other layout, even a read-only one, would be compiled for anew.
+        exact = given if given.dtype == self._dtype and given.flags.carray else self._converted(given)
+        fault = (
+            first_not_finite(exact.ravel()) if self._counts is None else first_bad_choice(exact.ravel(), self._counts)
+        )
+        if fault >= 0:
+            raise self._refusal(given, fault, len(leading))
+        return exact
+
+    def _converted(self, given: np.ndarray) -> np.ndarray:
+        """A fault stays one, and none is added."""
+        if given.dtype.kind == "f" and self._counts is not None:
+            given = np.where((np.abs(given) < 2**15) & (given == np.floor(given)), given, -1)
+        elif given.dtype.kind == "f" and given.itemsize > 4:
+            given = np.where(np.isinf(given), given, np.minimum(np.maximum(given, -_LARGEST_FLOAT), _LARGEST_FLOAT))
+        return np.array(given, self._dtype, order="C")
+
+    def _refusal(self, given: np.ndarray, fault: int, leading_axes: int) -> ValueError:
+        place, counts = np.unravel_index(fault, given.shape), self._counts
+        agent = self._agents[place[leading_axes - 1] if len(self._agents) > 1 else 0]
+        allowed = "finite" if counts is None else f"a whole number from 0 to {counts[fault % len(counts)] - 1}"
+        return ValueError(f"{self._what} of {agent} is out of range: {given[place]} is not {allowed}")
+
+
+def _named(what: str, agents: list[str]) -> str:
+    return f"{what} of {agents[0]}" if len(agents) == 1 else what
+
+
+def _choice_counts(members: list[Any]) -> np.ndarray | None:
+    """How many choices each entry of one match has, or one number if they are the same. None for real numbers."""
     if isinstance(members[0], spaces.Box):
         return None
-    counts = np.array([each.n if isinstance(each, spaces.Discrete) else each.nvec for each in members], np.uint64)
-    # Comparing with one number is much faster than broadcasting over a short axis.
-    if np.all(counts == counts.flat[0]):
-        return np.array(counts.flat[0])
-    return counts if len(members) > 1 else counts[0]
-
-
-def _for_kernels(array: np.ndarray, dtype: type) -> np.ndarray:
-    # Any other layout, even a read-only one, would be compiled for anew.
-    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+    counts = np.array(
+        [each.n if isinstance(each, spaces.Discrete) else each.nvec for each in members], np.int64
+    ).ravel()
+    return counts[:1] if np.all(counts == counts[0]) else counts

@@ -1,7 +1,6 @@
 """Many matches of one game, stepped together. Every other interface is a view of this one."""
 
 from collections.abc import Mapping, Sequence
-from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -228,7 +227,8 @@ class Batch:
             raise ResetNeeded(f"call reset() before {call}()")
 
     def _next_obs(self) -> Tree:
-        return tree_map(methodcaller("empty"), self._memory)
+        memory = self._memory
+        return {key: leaf.empty() for key, leaf in memory.items()} if isinstance(memory, dict) else memory.empty()
 
     def _final_obs(self, obs: Tree, finished: np.ndarray | None) -> Tree:
         return tree_map(lambda latest, memory: memory.only(latest, finished), obs, self._memory)

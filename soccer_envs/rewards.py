@@ -45,14 +45,13 @@ class Rewards:
         if np.shape(weights) != self._weights.shape or not np.isfinite(weights).all():
             raise ValueError(f"reward weights must be finite and of shape {self._weights.shape}")
         self._weights = np.array(weights, np.float32, order="C")
-        self._terms = np.flatnonzero(self._weights.any(axis=0)).astype(np.uint64)
 
     def weighted(self, events: np.ndarray, pipeline: Pipeline) -> np.ndarray | None:
         """None if the reward is a function, which has to wait for the events: see `computed`."""
         if self._function is not None:
             return None
         rewards = np.empty(events.shape[:2], np.float32)
-        pipeline.run(weigh, events, self._weights, self._terms, rewards)
+        pipeline.run(weigh, events, self._weights, rewards)
         return rewards
 
     def computed(self, events: np.ndarray) -> np.ndarray:

@@ -9,10 +9,17 @@ from gymnasium import spaces
 Tree = Any
 
 
+def is_branch(tree: Any) -> bool:
+    """The usual types come first, since testing for an abstract class is slow."""
+    return type(tree) is dict or (type(tree) is not np.ndarray and isinstance(tree, Mapping))
+
+
 def tree_map(function: Callable[..., Any], first: Any, *rest: Any) -> Tree:
     """Apply `function` leaf by leaf. The first tree, which may be a space, gives the keys."""
-    if isinstance(first, np.ndarray) or not isinstance(first, Mapping):
+    if not is_branch(first):
         return function(first, *rest)
+    if not rest:
+        return {key: function(leaf) for key, leaf in first.items()}
     return {key: function(leaf, *(tree[key] for tree in rest)) for key, leaf in first.items()}
 
 
@@ -55,8 +62,9 @@ def put(tree: Tree, index: tuple[Any, ...], window: Tree, values: Tree) -> None:
 def stacked(values: Sequence[Any], window: Tree, leading: tuple[int, ...]) -> Tree:
     """Join actions that each fill `window` into arrays with these leading axes."""
     if isinstance(window, dict):
-        if any(not isinstance(value, Mapping) or value.keys() != window.keys() for value in values):
-            raise ValueError(f"every action must be a dict with the keys {list(window)}")
+        for value in values:
+            if not is_branch(value) or value.keys() != window.keys():
+                raise ValueError(f"every action must be a dict with the keys {list(window)}")
         return {key: stacked([value[key] for value in values], leaf, leading) for key, leaf in window.items()}
     array = np.array(values)
     shape = tuple([axis.stop for axis in window])

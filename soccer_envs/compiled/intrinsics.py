@@ -16,7 +16,7 @@ _WORD = ir.IntType(64)
 @intrinsic
 def on_stack(typing: Any, count: Any, dtype: Any) -> Any:
     """`np.zeros(count, dtype)`, for scratch that lasts until the caller returns. Call it outside loops."""
-    kind = types.Array(dtype.dtype, 1, "C")
+    kind = types.Array(dtype.instance_type if isinstance(dtype, types.TypeRef) else dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, entry = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)

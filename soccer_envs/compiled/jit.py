@@ -26,12 +26,19 @@ _PART_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
 
 def part(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls. It is inlined."""
-    return numba.njit(function, forceinline=True, **_PART_OPTIONS)
+    return _once_per_type(numba.njit(function, forceinline=True, **_PART_OPTIONS))
 
 
 def routine(function: Callable[..., Any]) -> Any:
     """As `part`, for a function that is too large to compile again wherever it is called."""
-    return numba.njit(function, **_PART_OPTIONS)
+    return _once_per_type(numba.njit(function, **_PART_OPTIONS))
+
+
+def _once_per_type(dispatcher: Any) -> Any:
+    """Numba would compile a function again for each constant that it is called with."""
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(numba.types.unliteral, kinds)), named)
+    return dispatcher
 
 
 def kernel(function: Callable[..., Any]) -> Any:

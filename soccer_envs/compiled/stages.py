@@ -35,15 +35,14 @@ def settle(start: int, stop: int, outcome: Any, time_outcome: int, tally: Any, t
 
 
 @kernel
-def weigh(start: int, stop: int, events: Any, weights: Any, terms: Any, rewards: Any) -> None:
+def weigh(start: int, stop: int, events: Any, weights: Any, rewards: Any) -> None:
     """NumPy is slow over short axes, and a matrix product would wake BLAS's threads."""
     for agent in range(events.shape[1]):
         for match in span(start, stop):
-            rewards[match, agent] = 0
-        for term in terms:
-            weight = weights[agent, term]
-            for match in span(start, stop):
-                rewards[match, agent] += weight * events[match, agent, term]
+            total = np.float32(0)
+            for event in range(events.shape[2]):
+                total += weights[agent, event] * events[match, agent, event]
+            rewards[match, agent] = total
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Sine and cosine together, several times faster than the C library's, and good to 1e-14."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,16 @@ def wrapped(angle: float, full_turn: float) -> float:
 @part
 def length(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
+
+
+@part
+def squared_distance(a: Any, b: Any) -> float:
+    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2
+
+
+@part
+def between(a: Any, b: Any) -> float:
+    return math.sqrt(squared_distance(a, b))
 
 
 @part

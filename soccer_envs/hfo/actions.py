@@ -35,7 +35,7 @@ class ActionFormat:
         for agent, (player, menu) in enumerate(zip(self.players, own, strict=True)):
             self._kinds[agent, : len(menu.kinds)] = menu.table(roster[player])
         if self.form == "box":
-            self._kinds["first_param"] += self._kind_counts[:, None].astype(np.uint32)
+            self._kinds["column"] += (self._kinds["spread"] != 0) * self._kind_counts[:, None, None].astype(np.uint32)
         starts = self._kind_counts + np.array([len(menu.parameter_kinds) for menu in own], np.int64)
         self._message_starts = starts if self.form == "box" else np.zeros_like(starts)
 
@@ -111,5 +111,5 @@ def _decode(
             kind, order = table[agent, np.uint64(chosen)], orders[match, np.uint64(players[agent])]
             order.action, order.command = kind.action, False
             for index in range(3):
-                given = params[match, agent, kind.first_param + np.uint32(index)] if index < kind.param_count else 0.0
+                given = params[match, agent, kind.column[index]] if params.shape[2] else 0.0
                 order.params[index] = kind.centre[index] + kind.spread[index] * min(max(given, -1.0), 1.0)

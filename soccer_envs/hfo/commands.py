@@ -7,7 +7,7 @@ import numpy as np
 
 from soccer_envs.compiled.jit import part
 from soccer_envs.compiled.streams import uniform
-from soccer_envs.compiled.trig import in_frame, length, sincos, unit, wrapped
+from soccer_envs.compiled.trig import between, in_frame, length, sincos, unit, wrapped
 from soccer_envs.hfo import constants as c
 
 RADIAN = math.pi / 180
@@ -26,12 +26,13 @@ def polar(size: float, angle: float) -> tuple[float, float]:
 @part
 def disc(match: Any, radius: float) -> tuple[float, float]:
     """The server's noise: uniform in radius, not in area."""
-    return polar(uniform(match, 0.0, radius), uniform(match, -math.pi, math.pi))
+    size, angle = uniform(match, 0.0, radius), uniform(match, -math.pi, math.pi)
+    return polar(size, angle) if radius else (0.0, 0.0)
 
 
 @part
 def ball_distance(match: Any, player: Any) -> float:
-    return length(match.ball_pos[0] - player.pos[0], match.ball_pos[1] - player.pos[1])
+    return between(match.ball_pos, player.pos)
 
 
 @part

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import part, routine
 from soccer_envs.compiled.streams import uniform
-from soccer_envs.compiled.trig import in_frame, length, unit
+from soccer_envs.compiled.trig import in_frame, length, squared_distance, unit
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import disc, polar
 from soccer_envs.hfo.state import HIT_BALL, HIT_PLAYER
@@ -78,10 +78,9 @@ def move(match: Any, pos: Any, vel: Any, push: Any, is_ball: bool, noisy: bool) 
 @part
 def _part_pair(match: Any, a: Any, b: Any, scratch_a: Any, scratch_b: Any, reach: float) -> bool:
     """If the two positions overlap, propose one for each."""
-    dx, dy = a[0] - b[0], a[1] - b[1]
-    if dx * dx + dy * dy >= reach * reach:
+    if squared_distance(a, b) >= reach * reach:
         return False
-    ux, uy, distance = unit(dx, dy)
+    ux, uy, distance = unit(a[0] - b[0], a[1] - b[1])
     if distance < _EPSILON:
         ux, uy = polar(1.0, uniform(match, -math.pi, math.pi))
     for axis, direction in enumerate((ux, uy)):
@@ -103,6 +102,17 @@ def _take_proposals(pos: Any, scratch: Any) -> None:
 
 
 @part
+def crowded(match: Any, players: Any) -> bool:
+    """A quick test, without which `collide` has nothing to do."""
+    nearest = 1.0
+    for index in range(len(players)):
+        nearest = min(nearest, squared_distance(players[index].pos, match.ball_pos))
+        for other in range(index):
+            nearest = min(nearest, squared_distance(players[index].pos, players[other].pos))
+    return nearest < (2 * c.PLAYER_RADIUS) ** 2
+
+
+@routine
 def collide(match: Any, players: Any, scratch: Any) -> None:
     """`scratch` has a record per player, then the ball's. Its proposals are zero before and after."""
     ball, ball_hit, anything_hit = scratch[len(players)], False, False

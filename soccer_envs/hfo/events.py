@@ -3,7 +3,7 @@
 from typing import Any
 
 from soccer_envs.compiled.jit import part
-from soccer_envs.compiled.trig import length
+from soccer_envs.compiled.trig import between, length
 from soccer_envs.hfo import constants as c
 
 EVENTS = ("goal", "stop", "first_kick", "touch", "approach", "progress", "distance")
@@ -34,10 +34,5 @@ def note_step(events: Any, side: int, outcome: int, progress: float, ball: Any, 
     events[GOAL] = side if outcome == c.GOAL else 0
     events[STOP] = side == c.DEFENSE and (outcome == c.CAPTURED or outcome == c.OUT_OF_BOUNDS)  # noqa: SIM109
     events[PROGRESS] = side * progress
-    events[APPROACH] = _between(ball[0], player[0]) - _between(ball[1], player[1])
-    events[DISTANCE] = _between(player[0], player[1])
-
-
-@part
-def _between(a: Any, b: Any) -> float:
-    return length(a[0] - b[0], a[1] - b[1])
+    events[APPROACH] = between(ball[0], player[0]) - between(ball[1], player[1])
+    events[DISTANCE] = between(player[0], player[1])

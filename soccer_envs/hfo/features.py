@@ -1,4 +1,4 @@
-"""The names and bounds of the features. `observation` fills them in this order."""
+"""The names and bounds of the features. `low_features` and `high_features` fill them in this order."""
 
 import numpy as np
 from gymnasium import spaces

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.checks import flag, one_of, whole_number
+from soccer_envs.compiled.lanes import LANES
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.engine import Engine
 from soccer_envs.game import NATIVE, Game, Script
@@ -18,9 +19,9 @@ from soccer_envs.hfo.channel import MAX_MESSAGE_SIZE, Channel, listening_space
 from soccer_envs.hfo.features import feature_names, feature_space
 from soccer_envs.hfo.menu import Menu
 from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
-from soccer_envs.hfo.scripts import Scripted, Steered, Still
+from soccer_envs.hfo.scripts import Wishes, scripted, steered, still
 from soccer_envs.hfo.simulator import Simulator
-from soccer_envs.policies.policy import feature_count
+from soccer_envs.policies.policy import ScriptedPolicy, feature_count
 from soccer_envs.rewards import Reward
 from soccer_envs.trees import Tree
 
@@ -114,7 +115,7 @@ class HalfFieldOffense(Game):
         self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
         # Every player observes every other, and planning costs more than the rest of a step.
         plans = self.action_format.has_planners or len(self.agents) < len(roster)
-        self.chunk = max(1, (768 if plans else 1536) // (len(roster) * (len(roster) + 4)))
+        self.chunk = LANES * max(1, (96 if plans else 288) // (len(roster) * (len(roster) + 4)))
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}
         self.observation_spaces = {agent: self._observation_space(side) for agent, side in sides.items()}
@@ -214,12 +215,16 @@ class HalfFieldOffense(Game):
         }
 
     def scripts(self, side: str) -> Mapping[str, Script]:
-        setting = self.menu(side), self.features, SIDES[side]
-        return {"still": Still(*setting), "scripted": Scripted(*setting)}
+        setting = self.menu(side), self.features
+        # Keeping to the mask could force a still player to move.
+        return {
+            "still": Wishes(*setting, still(), wants_mask=False),
+            "scripted": Wishes(*setting, scripted(SIDES[side])),
+        }
 
     def steer(self, side: str, keys: Collection[str], obs: Tree) -> Tree:
-        script = Steered(self.menu(side), self.features, SIDES[side], keys)
-        return self.compose_actions(side, *script(obs["features"] if self.messages else obs, None))
+        script = Wishes(self.menu(side), self.features, steered(keys))
+        return ScriptedPolicy(script, self, side, None, True)(obs)
 
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.hfo import rendering  # Here, because it loads pygame.

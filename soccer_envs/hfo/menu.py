@@ -52,14 +52,13 @@ PRESETS: dict[int, dict[str, tuple[str, ...]]] = {
     },
 }
 
-# One kind of one agent. A parameter is `centre + spread * params[first_param + i]`.
+# One kind of one agent. Parameter i is `centre[i] + spread[i] * params[column[i]]`, and has no spread if unused.
 KIND = np.dtype(
     [
         ("action", "i4"),
         ("needs", "i4"),
         ("teammates", "u4"),
-        ("first_param", "u4"),
-        ("param_count", "u4"),
+        ("column", "u4", (3,)),
         ("centre", "f8", (3,)),
         ("spread", "f8", (3,)),
     ],
@@ -98,11 +97,11 @@ class Menu:
         named = {"pass": self._team[self._team != player["number"]], "mark_player": self._opponents}
         for kind, (name, which) in enumerate(self._entries):
             action, record = ACTIONS[name], table[kind]
-            record["action"], record["param_count"] = action.id, len(action.parameters)
+            record["action"] = action.id
             record["needs"] = GOALIE if name == "catch" and not player["goalie"] else action.needs
             record["teammates"] = len(self._team) - 1
-            record["first_param"] = self.parameter_kinds.index(kind) if action.parameters else 0
             for index, (_, low, high) in enumerate(action.parameters):
+                record["column"][index] = self.parameter_kinds.index(kind) + index
                 record["centre"][index], record["spread"][index] = (low + high) / 2, (high - low) / 2
             if name in named:
                 record["centre"][0] = named[name][which]

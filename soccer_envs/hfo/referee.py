@@ -9,9 +9,10 @@ from soccer_envs.compiled.intrinsics import on_stack
 from soccer_envs.compiled.jit import kernel, part
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.streams import uniform
+from soccer_envs.compiled.trig import squared_distance
 from soccer_envs.hfo import commands
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.dynamics import SCRATCH, collide, move, recover
+from soccer_envs.hfo.dynamics import SCRATCH, collide, crowded, move, recover
 from soccer_envs.hfo.events import EVENTS, FIRST_KICK, TOUCH, ball_progress, note_step
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import HIT_POST
@@ -87,7 +88,7 @@ def _verdict(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> 
     match.untouched += 1
     attacker_near = False
     for index in range(len(players)):
-        if commands.ball_distance(match, players[index]) < c.SERVER_REACH:
+        if squared_distance(ball, players[index].pos) < c.SERVER_REACH**2:
             match.holder[0], match.holder[1], match.untouched = roster[index].side, roster[index].number, 0
             if roster[index].side == c.DEFENSE:
                 match.taken += 1
@@ -140,7 +141,8 @@ def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scrat
         player.collide[HIT_POST] = move(match, player.pos, player.vel, scratch[index].push, False, rules.noisy)
         recover(player)
     move(match, match.ball_pos, match.ball_vel, ball.push, True, rules.noisy)
-    collide(match, players, scratch)
+    if crowded(match, players):
+        collide(match, players, scratch)
     match.frame += 1
     match.outcome = _verdict(match, players, roster, rules, ball.before)
 

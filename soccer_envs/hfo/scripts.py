@@ -1,110 +1,114 @@
 """Built-in players for the agents' seats. They play from the features, with whichever actions are listed."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.trig import length, wrapped
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import KICKABLE, X_MIDDLE, X_SCALE, Y_SCALE
 from soccer_envs.hfo.menu import ACTIONS, Menu
 
-# The rows that want an action, its name, and its parameters in HFO's units.
-Wish = tuple[Any, str, tuple[Any, ...]]
+# When to take an action, its name, and its parameters in HFO's units.
+Wish = tuple[int, str, tuple[Any, ...]]
+ALWAYS, ON_BALL, OFF_BALL, GOAL_IN_RANGE, BALL_IN_CATCHING_RANGE, FACING_AWAY = 0, 1, 2, 4, 8, 16
+# As parameters, these stand for the bearings from the body.
+TO_GOAL, TO_BALL = "to goal", "to ball"
 
 _SHOOTING_RANGE = 0.3 * c.DIAGONAL
 _CATCHING_RANGE = 1.25
 # The centre of the goal, as a target of mid-level actions.
 _GOAL = ((c.HALF_LENGTH - X_MIDDLE) / X_SCALE, 0.0)
+_LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
+_NO_MASK = np.zeros((0, 0), bool)
 
 
-class Sight:
-    """What both feature sets tell. Bearings are in degrees from the body."""
+class Wishes:
+    """Each row gets its first wish that is listed, due and allowed."""
 
-    def __init__(self, features: np.ndarray, feature_set: str) -> None:
-        f = features.T
-        self.kickable = f[KICKABLE[feature_set]] > 0
-        if feature_set == "low":
-            # The ball's landmark is 38 after the goal's, and slices are quicker than lists.
-            self.goal_bearing, self.ball_bearing = np.degrees(np.arctan2(f[13:52:38], f[14:53:38]))
-            self.goal_distance, self.ball_distance = (1 - f[15:54:38]) * (c.DIAGONAL / 2)
-        else:
-            dx, dy = (f[3] - f[0]) * X_SCALE, (f[4] - f[1]) * Y_SCALE
-            directions = np.stack([np.degrees(np.arctan2(dy, dx)), 180 * f[7]])
-            self.ball_bearing, self.goal_bearing = (directions - 180 * f[2] + 180) % 360 - 180
-            self.ball_distance, self.goal_distance = np.hypot(dx, dy), (1 + f[6]) * (c.DIAGONAL / 2)
-
-
-@dataclass
-class _Script:
-    menu: Menu
-    feature_set: str
-    side: int
-
-    def wishes(self, sight: Sight) -> Iterator[Wish]:
-        raise NotImplementedError
+    def __init__(self, menu: Menu, feature_set: str, wishes: Iterable[Wish], wants_mask: bool = True) -> None:
+        listed = [wish for wish in wishes if wish[1] in menu.kinds]
+        self.wants_mask, self._low = wants_mask, feature_set == "low"
+        self._conditions = np.array([when for when, _, _ in listed], np.int64)
+        self._kinds = np.array([menu.kinds.index(name) for _, name, _ in listed], np.int64)
+        # Per wish and parameter: a constant, and the factors of the two bearings.
+        self._terms = np.zeros((len(listed), len(menu.parameter_kinds), 3))
+        for terms, kind, (_, name, values) in zip(self._terms, self._kinds, listed, strict=True):
+            for index, ((_, low, high), value) in enumerate(zip(ACTIONS[name].parameters, values, strict=True)):
+                constant = 0 if value in (TO_GOAL, TO_BALL) else value
+                given = np.array([constant - (low + high) / 2, value == TO_GOAL, value == TO_BALL])
+                terms[menu.parameter_kinds.index(kind) + index] = given * (2 / (high - low))
 
     def __call__(self, features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Each row gets its first wish that is listed and allowed."""
-        kinds, undecided = np.zeros((len(features), 1), np.int64), np.ones(len(features), bool)
-        params = np.zeros((len(features), len(self.menu.parameter_kinds)), np.float32)
-        for wanted, name, values in self.wishes(Sight(features, self.feature_set)):
-            if name not in self.menu.kinds:
-                continue
-            kind = self.menu.kinds.index(name)
-            rows = undecided & wanted if mask is None else undecided & wanted & mask[:, kind]
-            if not np.count_nonzero(rows):
-                continue
-            kinds[rows], undecided = kind, undecided ^ rows
-            for index, ((_, low, high), value) in enumerate(zip(ACTIONS[name].parameters, values, strict=True)):
-                column = params[:, self.menu.parameter_kinds.index(kind) + index]
-                np.copyto(column, (value - low) * (2 / (high - low)) - 1, where=rows)
-            if not np.count_nonzero(undecided):
+        kinds = np.zeros((len(features), 1), np.int64)
+        params = np.zeros((len(features), self._terms.shape[1]), np.float32)
+        wishes = self._conditions, self._kinds, self._terms
+        _grant(features, self._low, _NO_MASK if mask is None else mask, *wishes, kinds, params)
+        return kinds, params
+
+
+@part
+def _sight(own: Any, low: bool) -> tuple[int, float, float]:
+    """The conditions that hold, and the bearings of the goal and the ball in degrees."""
+    if low:
+        to_goal, to_ball = math.degrees(math.atan2(own[13], own[14])), math.degrees(math.atan2(own[51], own[52]))
+        goal_distance, ball_distance = (1 - own[15]) * (c.DIAGONAL / 2), (1 - own[53]) * (c.DIAGONAL / 2)
+    else:
+        dx, dy, body = (own[3] - own[0]) * X_SCALE, (own[4] - own[1]) * Y_SCALE, 180 * own[2]
+        to_goal, to_ball = wrapped(180 * own[7] - body, 360.0), wrapped(math.degrees(math.atan2(dy, dx)) - body, 360.0)
+        goal_distance, ball_distance = (1 + own[6]) * (c.DIAGONAL / 2), length(dx, dy)
+    holding = ON_BALL if own[_LOW_KICKABLE if low else _HIGH_KICKABLE] > 0 else OFF_BALL
+    holding |= GOAL_IN_RANGE * (goal_distance < _SHOOTING_RANGE) | FACING_AWAY * (abs(to_ball) > 10)
+    return holding | BALL_IN_CATCHING_RANGE * (ball_distance < _CATCHING_RANGE), to_goal, to_ball
+
+
+@kernel
+def _grant(
+    features: Any, low: bool, mask: Any, conditions: Any, wished: Any, terms: Any, kinds: Any, params: Any
+) -> None:
+    for row in range(len(features)):
+        holding, to_goal, to_ball = _sight(features[row], low)
+        for wish in range(len(wished)):
+            if not conditions[wish] & ~holding and (not len(mask) or mask[row, wished[wish]]):
+                kinds[row, 0] = wished[wish]
+                for index in range(params.shape[1]):
+                    term = terms[wish, index]
+                    params[row, index] = min(max(term[0] + term[1] * to_goal + term[2] * to_ball, -1.0), 1.0)
                 break
-        return kinds, np.minimum(np.maximum(params, -1), 1)
 
 
-class Still(_Script):
+def still() -> Iterator[Wish]:
     """A kind that does not apply does nothing, so it serves where no listed kind is idle."""
-
-    # Keeping to the mask could force it to move.
-    wants_mask = False
-
-    def wishes(self, sight: Sight) -> Iterator[Wish]:
-        yield from ((True, "noop", ()), (True, "reorient", ()), (True, "turn", (0,)), (True, "dash", (0, 0)))
-        yield from ((True, "kick", (0, 0)), (True, "kick_to", (0, 0, 0)), (True, "catch", ()))
-        yield from ((~sight.kickable, "shoot", ()), (True, "move", ()))
+    yield from ((ALWAYS, "noop", ()), (ALWAYS, "reorient", ()), (ALWAYS, "turn", (0,)), (ALWAYS, "dash", (0, 0)))
+    yield from ((ALWAYS, "kick", (0, 0)), (ALWAYS, "kick_to", (0, 0, 0)), (ALWAYS, "catch", ()))
+    yield from ((OFF_BALL, "shoot", ()), (ALWAYS, "move", ()))
 
 
-class Scripted(_Script):
+def scripted(side: int) -> Iterator[Wish]:
     """Runs to the ball. An attacker kicks it at the goal; a defender catches it if it may, or stays by it."""
-
-    def wishes(self, sight: Sight) -> Iterator[Wish]:
-        if self.side == c.OFFENSE:
-            near = sight.goal_distance < _SHOOTING_RANGE
-            yield sight.kickable, "kick", (np.where(near, 100, 40), sight.goal_bearing)
-            yield sight.kickable & near, "shoot", ()
-            yield sight.kickable, "kick_to", (*_GOAL, np.where(near, c.BALL_MAX_SPEED, 1.0))
-            yield from ((sight.kickable, "dribble", ()), (sight.kickable, "shoot", ()), (True, "dribble_to", _GOAL))
-        else:
-            yield sight.ball_distance < _CATCHING_RANGE, "catch", ()
-        yield np.abs(sight.ball_bearing) > 10, "turn", (sight.ball_bearing,)
-        yield True, "dash", (100, sight.ball_bearing)
-        yield from ((True, "intercept", ()), (True, "go_to_ball", ()), (True, "move", ()))
+    if side == c.OFFENSE:
+        can_score = ON_BALL | GOAL_IN_RANGE
+        yield from ((can_score, "kick", (100, TO_GOAL)), (ON_BALL, "kick", (40, TO_GOAL)), (can_score, "shoot", ()))
+        yield from ((can_score, "kick_to", (*_GOAL, c.BALL_MAX_SPEED)), (ON_BALL, "kick_to", (*_GOAL, 1)))
+        yield from ((ON_BALL, "dribble", ()), (ON_BALL, "shoot", ()), (ALWAYS, "dribble_to", _GOAL))
+    else:
+        yield BALL_IN_CATCHING_RANGE, "catch", ()
+    yield from ((FACING_AWAY, "turn", (TO_BALL,)), (ALWAYS, "dash", (100, TO_BALL)))
+    yield from ((ALWAYS, name, ()) for name in ("intercept", "go_to_ball", "move"))
 
 
-@dataclass
-class Steered(Still):
-    keys: Collection[str]
-
-    def wishes(self, sight: Sight) -> Iterator[Wish]:
-        keys = self.keys
-        yield sight.kickable & ("space" in keys), "kick", (100, sight.goal_bearing)
-        yield sight.kickable & ("s" in keys), "kick", (30, 0)
-        yield ("left" in keys) != ("right" in keys), "turn", (-20 if "left" in keys else 20,)
-        yield ("up" in keys) != ("down" in keys), "dash", (100 if "up" in keys else -100, 0)
-        yield from ((sight.kickable & ("space" in keys), *wish) for wish in (("shoot", ()), ("kick_to", (*_GOAL, 3))))
-        yield from ((sight.kickable & ("s" in keys), *wish) for wish in (("dribble", ()), ("kick_to", (*_GOAL, 0.8))))
-        yield from (("up" in keys, name, ()) for name in ("intercept", "go_to_ball", "move"))
-        yield from super().wishes(sight)
+def steered(keys: Collection[str]) -> Iterator[Wish]:
+    if "space" in keys:
+        yield from ((ON_BALL, "kick", (100, TO_GOAL)), (ON_BALL, "shoot", ()), (ON_BALL, "kick_to", (*_GOAL, 3)))
+    if "s" in keys:
+        yield from ((ON_BALL, "kick", (30, 0)), (ON_BALL, "dribble", ()), (ON_BALL, "kick_to", (*_GOAL, 0.8)))
+    if ("left" in keys) != ("right" in keys):
+        yield ALWAYS, "turn", (-20 if "left" in keys else 20,)
+    if ("up" in keys) != ("down" in keys):
+        yield ALWAYS, "dash", (100 if "up" in keys else -100, 0)
+    if "up" in keys:
+        yield from ((ALWAYS, name, ()) for name in ("intercept", "go_to_ball", "move"))
+    yield from still()

@@ -5,7 +5,8 @@ import numpy as np
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
-from soccer_envs.hfo.observation import observe_high, observe_low
+from soccer_envs.hfo.high_features import observe_high
+from soccer_envs.hfo.low_features import observe_low
 from soccer_envs.hfo.planning.plan import plan
 from soccer_envs.hfo.referee import kick_off, play
 from soccer_envs.hfo.rules import NO_AGENT

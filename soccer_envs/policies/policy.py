@@ -2,7 +2,6 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from gymnasium import spaces
 
 from soccer_envs.checks import flag, numeric_array, whole_number
 from soccer_envs.game import Game, Script
-from soccer_envs.trees import Tree, tree_map
+from soccer_envs.trees import Tree, is_branch, tree_map
 
 
 def feature_count(space: Any) -> int:
@@ -41,7 +40,7 @@ class Policy(ABC):
 
     def __call__(self, obs: Any, mask: Any = None, deterministic: bool | None = None) -> Tree:
         """`mask` (rows, choices) marks what may be chosen. One observation, without rows, gives one action."""
-        features = numeric_array("observation", obs["features"] if isinstance(obs, Mapping) else obs)
+        features = numeric_array("observation", obs["features"] if is_branch(obs) else obs)
         if features.ndim not in (1, 2) or features.shape[-1] not in (self.feature_count, self._padded_features):
             raise ValueError(f"observations must have shape (rows, {self.feature_count}), not {features.shape}")
         rows = np.ascontiguousarray(np.atleast_2d(features)[:, : self.feature_count], np.float32)

@@ -12,7 +12,7 @@ from soccer_envs.actions import ActionCheck
 from soccer_envs.batch import Batch, ResetNeeded
 from soccer_envs.game import RENDER_MODES
 from soccer_envs.registry import make_game
-from soccer_envs.trees import Tree, put, stacked, take, unpadded
+from soccer_envs.trees import Tree, is_branch, put, stacked, take, unpadded
 
 
 class SoccerParallelEnv(ParallelEnv):
@@ -52,7 +52,7 @@ class SoccerParallelEnv(ParallelEnv):
         agents = self.agents
         if not agents:
             raise ResetNeeded("no match is running: call reset() before step()")
-        if not isinstance(actions, Mapping):
+        if not is_branch(actions):
             raise TypeError(f"actions must be a dict by agent, not {actions!r:.80}")
         if actions.keys() != self._checks.keys():
             for agent in actions:

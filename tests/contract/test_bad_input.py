@@ -1,6 +1,8 @@
 import numpy as np
 import pettingzoo
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from soccer_envs import Seats, make_batch
 from tests.contract.cases import HFO, TWOS, both_games, same
@@ -27,6 +29,7 @@ def hfo_actions(kind=0, param=0.0, **extra):
     [
         (TWOS, with_entry(3, int), "purple_0 is out of range: 3"),
         (TWOS, with_entry(-1, np.int8), "purple_0 is out of range: -1"),
+        (TWOS, with_entry(2**63, np.uint64), "purple_0 is out of range: 9223372036854775808"),
         (TWOS, with_entry(0.5), "0.5 is not a whole number"),
         (TWOS, with_entry(np.nan), "nan"),
         (TWOS, np.zeros((2, 4), int), r"shape \(2, 4, 3\)"),
@@ -44,6 +47,26 @@ def test_a_bad_action_is_named_and_changes_nothing(env_id, actions, words):
     with pytest.raises((ValueError, TypeError), match=words):
         batch.step(actions)
     assert same(batch.get_state(), before)
+
+
+@given(
+    st.sampled_from(["kind", "params"]),
+    st.sampled_from([np.float16, np.float32, np.float64, np.longdouble]),
+    st.sampled_from([np.nan, np.inf, -np.inf]),
+    st.integers(1, 70),
+    st.integers(0, 10**6),
+)
+def test_one_bad_number_is_found_wherever_it_is(key, dtype, value, matches, place):
+    batch = make_batch(HFO, matches)
+    batch.reset(seed=0)
+    actions = batch.zero_actions()
+    actions["params"] = np.full(actions["params"].shape, np.finfo(dtype).max, dtype)
+    batch.step(actions)
+    actions[key] = actions[key].astype(dtype)
+    place = np.unravel_index(place % actions[key].size, actions[key].shape)
+    actions[key][place] = value
+    with pytest.raises(ValueError, match=f"'{key}' of offense_{place[1]} is out of range: {value}"):
+        batch.step(actions)
 
 
 def test_a_kind_that_only_the_other_side_has_is_refused():
