@@ -26,7 +26,7 @@ class RayEncoder(nn.Module):
     pooling: Tensor
     priority: Tensor
     newest: Tensor
-    newest_mirrored: Tensor
+    mirror_rays: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class RayEncoder(nn.Module):
             "pooling": pooling.reshape(-1, RAY_SLOTS.size),
             "priority": _PRIORITY.astype(np.float32),
             "newest": RAY_SLOTS[-1],
-            "newest_mirrored": RAY_SLOTS[-1, _MIRROR_RAYS],
+            "mirror_rays": _MIRROR_RAYS,
         }
         for name, values in buffers.items():
             self.register_buffer(name, torch.tensor(values), persistent=False)
@@ -53,10 +53,8 @@ class RayEncoder(nn.Module):
         mirrored = (self.priority @ rightward < -1e-4).float()
         seen, mean = count.clamp(max=1), 1 / count.clamp(min=1)
         signed_mean = mean * (1 - 2 * mirrored)
-        nearness = (hits - reach).flatten(1)
-        as_seen, in_mirror = (
-            nearness.index_select(0, rows).view(len(rows) * _THINGS, -1) for rows in (self.newest, self.newest_mirrored)
-        )
+        nearness = hits.index_select(0, self.newest) - reach.index_select(0, self.newest)
+        as_seen, in_mirror = nearness.flatten(0, 1), nearness.index_select(0, self.mirror_rays).flatten(0, 1)
         # The factors bring each group to a spread of about one.
         features = [seen, 2 * rightward * signed_mean, forward * mean, 6 * right * signed_mean, 3 * ahead * mean]
         features += [2 * (seen - distance * mean), 2 * torch.lerp(as_seen, in_mirror, mirrored)]

@@ -3,6 +3,7 @@
 import warnings
 from typing import Annotated, Any, Unpack
 
+import numpy as np
 import stable_baselines3
 import torch
 from gymnasium import spaces
@@ -26,6 +27,11 @@ class AroundUpdates(OnPolicyAlgorithm):
         floats = self.n_steps * self.n_envs * spaces.flatdim(self.observation_space)
         require_memory(f"n_steps={self.n_steps:,}", floats, torch.device("cpu"))
         super()._setup_model()
+
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
+        """Only an episode's last info has its statistics, and looking through a thousand others is slow."""
+        assert dones is not None
+        super()._update_info_buffer([infos[slot] for slot in dones.nonzero()[0]], dones[dones])
 
     def train(self) -> None:
         self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)
