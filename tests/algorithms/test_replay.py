@@ -72,3 +72,18 @@ def test_the_same_for_poca(times_out, last_return):
     model = POCA("MlpPolicy", env, gamma=0.5, gae_lambda=0, n_steps=4, batch_size=8).learn(8)
     model._value = lambda team_obs: 10 * team_obs[:, 0, 0]
     assert model._returns(torch.tensor([0.0, 10, 20, 0])).tolist() == [6, 11, last_return, 6]
+
+
+def test_a_saved_replay_is_loaded_and_added_to(tmp_path):
+    def learner():
+        return DQN("MlpPolicy", "CartPole-v1", learning_starts=10**6, buffer_size=1000, train_freq=4, seed=0)
+
+    def stored(model):
+        sequences = model.replay_buffer.sample(500, 1, torch.arange(1), fresh_steps=0)
+        return set(sequences.at_steps(sequences.observations[:, 0]).flatten().tolist())
+
+    first, second = learner().learn(12), learner().learn(4)
+    first.save_replay_buffer(tmp_path / "replay")
+    second.load_replay_buffer(tmp_path / "replay")
+    assert stored(second) == stored(first) and len(stored(first)) == 12
+    assert stored(second.learn(8, reset_num_timesteps=False)) > stored(first)

@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
@@ -187,3 +188,10 @@ def test_seats_and_masks_refuse_what_does_not_fit():
     ):
         with pytest.raises(ValueError, match=words):
             call()
+
+
+def test_a_player_that_gives_predicts_pair_is_told_so():
+    env = gymnasium.make(TWOS, opponent=lambda rows: (np.zeros((len(rows), 3), int), None))
+    env.reset(seed=0)
+    with pytest.raises(TypeError, match=r"predict\(obs\)\[0\]"):
+        env.step([0, 0, 0])
