@@ -1,18 +1,14 @@
 """What the commands share: options, and errors as one line."""
 
-import contextlib
-import itertools
-import os
 import tomllib
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import click
 from pydantic import ValidationError
 
 from baselines.names import ENVS
-from baselines.tables import merged, nested
+from baselines.tables import merged, nested, parse_toml
 from soccer_envs import EngineError
 
 
@@ -58,7 +54,7 @@ class Count(click.ParamType):
 def parse_value(text: str) -> Any:
     """A TOML value. A bare word stands for itself, and Python's True and False are understood."""
     try:
-        return tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
+        return parse_toml(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
     except tomllib.TOMLDecodeError:
         if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
             return [parse_value(item.strip()) for item in text[1:-1].split(",")]
@@ -84,42 +80,6 @@ def changes_from(assignments: Iterable[str], options: dict[str, Any]) -> dict[st
     if "backend" in given:
         given["game"] = {"backend": given.pop("backend")}
     return merged(parse_assignments(assignments), given)
-
-
-def free_path(stem: str, suffix: str = "") -> Path:
-    paths = (Path("runs", f"{stem}-{number}{suffix}") for number in itertools.count(1))
-    return next(path for path in paths if not os.path.lexists(path))
-
-
-@contextlib.contextmanager
-def output_folder(given: Path | None, stem: str) -> Iterator[Path]:
-    """A default folder is made at once, so that commands started together get one each. It goes if it stays empty."""
-    if given:
-        yield given
-        return
-    Path("runs").mkdir(exist_ok=True)
-    while True:
-        with contextlib.suppress(FileExistsError):
-            (folder := free_path(stem)).mkdir(parents=True)
-            break
-    try:
-        yield folder
-    finally:
-        with contextlib.suppress(OSError):
-            os.removedirs(folder)
-
-
-def refuse_existing(path: Path) -> Path:
-    if path.exists():
-        raise FileExistsError(f"{path} exists already: remove it, or choose another name")
-    return path
-
-
-def write_csv(table: Any, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    formula = ("=", "+", "-", "@", "\t", "\r")
-    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(formula) else cell)
-    safe.to_csv(path, index=False)
 
 
 def budget_options(command: Any) -> Any:

@@ -5,7 +5,7 @@ import json
 import click
 
 from baselines.cli import Command, Count, backend_option, env_option, game_options, parse_assignments, seed_option
-from baselines.judging.entrants import game_for, team_of
+from baselines.judging.entrants import game_for, opponents_of, team_of
 from baselines.judging.matches import play_side
 from baselines.judging.report import as_text, summary
 
@@ -39,7 +39,7 @@ def main(
     """
     game, own_side = game_for(policies, env, parse_assignments(assignments) | ({"backend": backend} if backend else {}))
     side = game.playing_side(side or own_side)
-    results = play_side(game, side, team_of(*policies), team_of(opponent), matches, seed, deterministic)
+    results = play_side(game, side, team_of(*policies), opponents_of(game, opponent), matches, seed, deterministic)
     figures = summary(game, results)
     against = f" against {opponent}" if len(game.sides) > 1 else ""
     title = f"{' + '.join(policies)}{against}: {matches:,} matches of {game.id}, seed {seed}"

@@ -9,9 +9,9 @@ import onnx
 import onnx.version_converter
 from onnx import TensorProto, helper, numpy_helper
 
-from baselines.cli import Command, refuse_existing
+from baselines.cli import Command
 from baselines.judging.entrants import team_of
-from baselines.training.folder import write_atomically
+from baselines.outputs import new_file, write_atomically
 from soccer_envs import load_policy, make_game
 
 GAME = make_game("soccer/soccer_twos-v0")
@@ -67,7 +67,7 @@ def main(policy: str, out: Path) -> None:
     network = load_policy(team_of(policy)[0], GAME)
     if not hasattr(network, "stochastic"):
         raise ValueError(f"{policy} is not a network that soccer-envs trained")
-    refuse_existing(out).parent.mkdir(parents=True, exist_ok=True)
+    new_file(out, "team", (".onnx",))
     write_atomically(out, for_unity(network.model, network.stochastic).SerializeToString())  # type: ignore[attr-defined]
     click.echo(f"Wrote {out}")
 

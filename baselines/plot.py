@@ -8,9 +8,10 @@ import click
 import pandas as pd
 from matplotlib.figure import Figure
 
-from baselines.cli import Command, free_path, refuse_existing
+from baselines.cli import Command
 from baselines.judging.figures import draw_curves
-from baselines.training.folder import PROGRESS, read_settings
+from baselines.outputs import new_file, write_figure
+from baselines.training.folder import PROGRESS, read_progress, read_settings
 
 _DEFAULT_CURVES = ("win_rate/scripted", "outcome/goal", "episode/reward")
 
@@ -23,11 +24,12 @@ def grouped_runs(folders: list[Path]) -> dict[str, list[pd.DataFrame]]:
     settings = settings.map(lambda value: value if isinstance(value, str) else json.dumps(value))
     groups = defaultdict(list)
     for folder, (_, own) in zip(folders, settings.iterrows(), strict=True):
-        if not (folder / PROGRESS).is_file():
-            raise ValueError(f"{folder} has no {PROGRESS} yet")
+        if not (rows := read_progress(folder)):
+            raise ValueError(f"{folder} has nothing in {PROGRESS} yet")
         varying = settings[settings["algo"] == own["algo"]].nunique() > 1
         label = " ".join([own["algo"], *(f"{key.split('.', 1)[-1]}={own[key]}" for key in settings.columns[varying])])
-        groups[label].append(pd.read_csv(folder / PROGRESS).assign(minutes=lambda run: run["seconds"] / 60))
+        run = pd.DataFrame(rows).apply(pd.to_numeric)
+        groups[label].append(run.assign(minutes=run["seconds"] / 60))
     return groups
 
 
@@ -38,7 +40,6 @@ def grouped_runs(folders: list[Path]) -> dict[str, list[pd.DataFrame]]:
 @click.option("--out", type=click.Path(path_type=Path), help="A new PNG, SVG or PDF.  [default: runs/curves-N.png]")
 def main(runs: tuple[Path, ...], x: str, curves: tuple[str, ...], out: Path | None) -> None:
     """Plot the learning curves of runs, with a band over those that differ only in their seed."""
-    path = refuse_existing(out or free_path("curves", ".png"))
     groups = grouped_runs(list(runs))
     shared = set.intersection(*(set(run.dropna(axis=1, how="all")) for group in groups.values() for run in group))
     chosen = curves or [name for name in _DEFAULT_CURVES if name in shared][:1] or _DEFAULT_CURVES[:1]
@@ -49,8 +50,7 @@ def main(runs: tuple[Path, ...], x: str, curves: tuple[str, ...], out: Path | No
     figure = Figure(figsize=(7, 4 * len(chosen)), layout="constrained")
     for axes, curve in zip(figure.subplots(len(chosen), squeeze=False).flat, chosen, strict=True):
         draw_curves(axes, groups, x, curve)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=130)
+    write_figure(figure, path := new_file(out, "curves", (".png", ".svg", ".pdf")))
     click.echo(f"Wrote {path}")
 
 

@@ -14,15 +14,14 @@ from baselines.cli import (
     budget_options,
     changes_from,
     env_option,
-    output_folder,
     parse_value,
-    write_csv,
 )
 from baselines.cluster import ray_cluster
 from baselines.judging.matches import require_playable
 from baselines.names import ALGORITHMS
+from baselines.outputs import locked, output_folder, write_csv
 from baselines.tables import merged, nested
-from baselines.training.folder import SETTINGS, locked, read_settings
+from baselines.training.folder import SETTINGS, read_settings
 
 MAX_RUNS = 10_000
 TABLE = "sweep.csv"

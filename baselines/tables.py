@@ -4,6 +4,16 @@ import tomllib
 from typing import Any
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    return tomllib.loads(text, parse_float=_number)
+
+
+def _number(text: str) -> float:
+    """To TOML, 1e3 is a float, but who writes it may well mean a count."""
+    number = float(text)
+    return int(number) if "e" in text.lower() and number.is_integer() and abs(number) < 2**63 else number
+
+
 def nested(key: str, value: Any) -> dict[str, Any]:
     """From `a.b` to `{"a": {"b": value}}`. A part with dots of its own, such as a file's name, is quoted."""
     try:

@@ -10,15 +10,14 @@ from baselines.cli import (
     Count,
     env_option,
     game_options,
-    output_folder,
     parse_assignments,
     seed_option,
-    write_csv,
 )
 from baselines.cluster.connection import ray_cluster, spread
 from baselines.judging.figures import ratings_figure
 from baselines.judging.round_robin import cross_table, ratings, round_robin
 from baselines.names import ENVS
+from baselines.outputs import locked, output_folder, require_unused, write_csv, write_figure
 from soccer_envs import make_game
 
 
@@ -40,10 +39,11 @@ def main(
     assignments: tuple[str, ...],
 ) -> None:
     """Play a round robin of names, ONNX files and runs' folders, and fit Elo ratings with `scripted` at 1200."""
-    folder = click.get_current_context().with_resource(output_folder(out, "tournament"))
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise FileExistsError(f"{folder} exists already: choose another --out")
     game = make_game(ENVS[env or "soccer_twos"], **parse_assignments(assignments))
+    enter = click.get_current_context().with_resource
+    require_unused(folder := enter(output_folder(out, "tournament")))
+    enter(locked(folder))
+    require_unused(folder)
     with ray_cluster(address) if address else contextlib.nullcontext():
         results = round_robin(game, entrants, matches, seed, spread if address else map)
 
@@ -55,10 +55,9 @@ def main(
     click.echo(cross.to_string(float_format="{:.0f}".format, na_rep="-"))
     click.echo(f"\n{table.to_string(float_format='{:.0f}'.format, index_names=False)}")
 
-    folder.mkdir(parents=True, exist_ok=True)
     write_csv(table.reset_index(), folder / "ratings.csv")
     write_csv(results, folder / "results.csv")
-    ratings_figure(table).savefig(folder / "ratings.png", dpi=130)
+    write_figure(ratings_figure(table), folder / "ratings.png")
     click.echo(f"\nWrote ratings.csv, results.csv and ratings.png to {folder}")
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from baselines.cli import Command, backend_option, budget_options, changes_from, env_option, output_folder
+from baselines.cli import Command, backend_option, budget_options, changes_from, env_option
 from baselines.names import ALGORITHMS
+from baselines.outputs import output_folder
 from baselines.tables import merged
 
 

@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,20 +16,20 @@ from baselines.cli import (
     Command,
     Count,
     env_option,
-    free_path,
     game_options,
     parse_assignments,
-    refuse_existing,
     seed_option,
 )
-from baselines.judging.entrants import game_for, team_of
+from baselines.judging.entrants import game_for, opponents_of, team_of
 from baselines.judging.matches import seated
+from baselines.outputs import new_file, write_atomically
 from soccer_envs import Batch, Seats
 from soccer_envs.window import Window
 
 # A GIF is put together in memory.
 MAX_GIF_FRAMES = 1000
 _PAUSE_FRAMES = 8
+_VIDEOS = (".mp4", ".gif")
 
 
 def pictures(
@@ -43,17 +44,18 @@ def pictures(
             yield from [seats.batch.picture()] * (_PAUSE_FRAMES if seats.outcome[0] else 1)
 
 
-def write_video(frames: Iterator[np.ndarray], path: Path, fps: int) -> None:
-    is_gif = path.suffix.lower() == ".gif"
-    if not is_gif and path.suffix.lower() != ".mp4":
-        raise ValueError(f"--video must end with .mp4 or .gif, not {path.name!r}")
-    path.parent.mkdir(parents=True, exist_ok=True)
+def write_video(frames: Iterator[np.ndarray], given: Path | None, fps: int) -> None:
+    suffix = new_file(given, "match", _VIDEOS).suffix.lower()
+    is_gif = suffix == ".gif"
     options: dict[str, Any] = (
         {"duration": 1000 / fps, "loop": 0} if is_gif else {"fps": fps, "output_params": ["-preset", "veryfast"]}
     )
-    with imageio.get_writer(path.absolute(), **options) as writer:
-        for frame in itertools.islice(frames, MAX_GIF_FRAMES if is_gif else None):
-            writer.append_data(frame)  # type: ignore[attr-defined]
+    with tempfile.TemporaryDirectory() as scratch:
+        with imageio.get_writer(draft := Path(scratch, f"match{suffix}"), **options) as writer:
+            for frame in itertools.islice(frames, MAX_GIF_FRAMES if is_gif else None):
+                writer.append_data(frame)  # type: ignore[attr-defined]
+        # Asked again, since another command may have taken the name meanwhile.
+        write_atomically(path := new_file(given, "match", _VIDEOS), draft.read_bytes())
     cut = f", cut at {MAX_GIF_FRAMES:,} frames: use .mp4 for more" if next(frames, None) is not None else ""
     click.echo(f"Wrote {path}{cut}")
 
@@ -94,11 +96,11 @@ def main(
     steered = game.teams[side][:1] if play else []
     game, _ = game_for(policies, env, {**options, "overlays": [*overlays, *steered]})
     free = np.array([[agent in steered for agent in game.agents]])
+    teams = {**dict.fromkeys(game.sides, opponents_of(game, opponent)), side: team_of(*policies)}
     with Batch(game, 1, autoreset="next_step") as batch:
-        seats = seated(batch, {**dict.fromkeys(game.sides, team_of(opponent)), side: team_of(*policies)}, False, free)
+        seats = seated(batch, teams, False, free)
         if video or not _has_display():
-            path = refuse_existing(video or free_path("match", ".mp4"))
-            write_video(pictures(seats, seed, matches or 5), path, fps or game.render_fps)
+            write_video(pictures(seats, seed, matches or 5), video, fps or game.render_fps)
             return
         window = Window(game.id, fps or game.render_fps)
         if play:

@@ -40,7 +40,7 @@ class Game(ABC):
     render_fps: ClassVar[int]
     # What the keys do in `steer`.
     controls: ClassVar[str]
-    # About as many matches as our simulator steps in 25 µs. Threads take their work in such chunks.
+    # About as many matches as our simulator steps in 30 µs. Threads take their work in such chunks.
     chunk: int
     # Whether one policy can play either side, so that both can learn in one VecEnv.
     symmetric: ClassVar[bool]
@@ -95,7 +95,7 @@ class Game(ABC):
 
     def require_opponents(self) -> None:
         if len(self.sides) < 2:
-            raise ValueError("opponent= has nobody to play: the other side has no agents")
+            raise ValueError("the opponent has nobody to play: the other side has no agents")
 
     def playing_side(self, side: str | None = None) -> str:
         """This side, checked, or else the first that has agents."""

@@ -1,5 +1,6 @@
 """The games by id, and their registration with PettingZoo and Gymnasium."""
 
+import inspect
 import pkgutil
 from typing import Any
 
@@ -21,7 +22,10 @@ def game_class(env_id: str) -> type[Game]:
 
 def make_game(env_id: str, **options: Any) -> Game:
     """The spaces, teams and rules of a game under these options. It starts no match."""
-    return game_class(env_id)(**options)
+    game = game_class(env_id)
+    for name in options:
+        one_of("option", name, inspect.signature(game).parameters)
+    return game(**options)
 
 
 def register_views() -> None:

@@ -57,6 +57,10 @@ def sample(log_probs: Tensor) -> Tensor:
     return (cumulative < threshold).sum(1).T
 
 
+def draw(log_probs: Tensor, deterministic: bool) -> Tensor:
+    return best(log_probs) if deterministic else sample(log_probs)
+
+
 def entropy(log_probs: Tensor) -> Tensor:
     """Per state, summed over the branches."""
     return -(log_probs.exp() * log_probs).sum((0, 1))

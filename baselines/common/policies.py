@@ -34,6 +34,8 @@ class FlatPolicy(BasePolicy):
     ) -> None:
         super().__init__(observation_space, action_space)
         self.net_arch = layer_widths(net_arch)
+        if not callable(activation_fn):
+            raise TypeError(f"activation_fn must be a class such as torch.nn.Tanh, not {activation_fn!r}")
         self.activation_fn = activation_fn
         self.network_options = network_options
         self.obs_size = self.input_size = get_flattened_obs_dim(observation_space)

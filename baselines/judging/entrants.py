@@ -16,6 +16,12 @@ def team_of(*arguments: str) -> Team:
     return [str(player) for each in arguments for player in (policy_files(Path(each)) if _is_run(each) else [each])]
 
 
+def opponents_of(game: Game, opponent: str) -> Team:
+    if opponent != "scripted":
+        game.require_opponents()
+    return team_of(opponent)
+
+
 def game_for(arguments: Sequence[str], env: str | None, options: dict[str, Any]) -> tuple[Game, str]:
     """The game, and the side of the first entrant. A run brings the settings that it was trained with.
 

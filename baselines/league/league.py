@@ -44,6 +44,8 @@ class League(BatchVecEnv):
         fixed = {name: weight for name, weight in opponents.fixed.items() if weight}
         if not (fixed or opponents.latest or opponents.pool):
             fixed = {"scripted": 1.0}
+        if fixed.keys() - {"scripted"}:
+            game.require_opponents()
         self._fixed_names = list(fixed)
         # Each match keeps its kind of opponent: 0 is the latest policy, 1 the pool, then come the fixed ones.
         self._kind = _shared_out([opponents.latest, opponents.pool, *fixed.values()], batch.num_envs)

@@ -55,7 +55,7 @@ class BranchPolicy(FlatPolicy):
 
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
         log_probs = self.branches.log_probs(self.logits(self.trunk(rows[:, : self.seen])))
-        actions = branches.best(log_probs) if deterministic else branches.sample(log_probs)
+        actions = branches.draw(log_probs, deterministic)
         return actions, branches.chosen(log_probs, actions).sum(0)
 
     def env_actions(self, actions: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ class ParameterizedActorCritic(LeanActorCritic):
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, means, values = self.heads(obs)
-        kinds = branches.best(log_probs) if deterministic else branches.sample(log_probs)
+        kinds = branches.draw(log_probs, deterministic)
         chosen = one_hot(kinds[:, 0], self.kinds).float()
         noise = torch.zeros_like(means) if deterministic else torch.randn_like(means)
         actions = torch.cat([chosen, means + noise * self.log_std.exp()], 1)

@@ -74,7 +74,7 @@ class BranchActorCritic(LeanActorCritic):
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.heads(obs)
-        actions = branches.best(log_probs) if deterministic else branches.sample(log_probs)
+        actions = branches.draw(log_probs, deterministic)
         shaped = actions.reshape(-1, *self.action_space.shape or ())
         return shaped, values, branches.chosen(log_probs, actions).sum(0)
 

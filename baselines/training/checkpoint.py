@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from baselines.training.folder import CHECKPOINT, RUN_FORMAT, write_atomically
+from baselines.outputs import write_atomically
+from baselines.training.folder import CHECKPOINT, RUN_FORMAT
 from baselines.training.learner import Learner
 
 _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from baselines.common.networks import set_bfloat16
-from baselines.training.folder import write_atomically
+from baselines.outputs import write_atomically
 from baselines.training.learner import Learner
 from soccer_envs import Game, load_policy, policy_metadata
 
@@ -38,7 +38,6 @@ def export_policies(learner: Learner, folder: Path) -> list[Path]:
 def _write_team(learner: Learner, actors: list[nn.Module], folder: Path) -> list[Path]:
     game, side, policy = learner.league.batch.game, learner.league.side, learner.model.policy
     names = ["policy"] if len(actors) == 1 else [f"policy_{agent}" for agent in game.teams[side]]
-    folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{name}.onnx" for name in names]
     for path, actor in zip(paths, actors, strict=True):
         network = Sharpened(actor, learner.settings.sharpen) if policy.stochastic else actor

@@ -1,54 +1,20 @@
-"""A run's folder. Every file in it is replaced whole, so a kill or a full disk leaves the version before."""
+"""The files of a run's folder."""
 
-import contextlib
+import csv
 import importlib.metadata
 import json
-import os
 import platform
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Any
 
-import filelock
+from baselines.outputs import LOCK, UNFINISHED, write_atomically
 
 RUN_FORMAT = 1
 SETTINGS, CHECKPOINT, PROGRESS = "settings.json", "checkpoint.pt", "progress.csv"
 PROGRAM_OPTIONS = ("executable", "hfo_home", "private_network")
-_LOCK, _UNFINISHED = ".lock", ".partial"
+PROGRESS_COLUMNS = ("steps", "episodes", "seconds")
 _LIBRARIES = ("soccer-envs", "torch", "stable-baselines3", "numba", "numpy", "gymnasium", "pettingzoo")
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(path.name + _UNFINISHED)
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise OSError(f"cannot write {path}: {error.strerror}. What it held before is intact") from None
-
-
-def require_unused(folder: Path) -> None:
-    # A run that was killed before it had written anything leaves only these.
-    if folder.exists() and (
-        folder.is_file() or {path.name for path in folder.iterdir()} - {_LOCK, SETTINGS + _UNFINISHED}
-    ):
-        raise FileExistsError(f"{folder} exists already: continue it with --resume, or choose another --out")
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The operating system drops the lock with the process, so a killed run leaves none behind."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise FileExistsError(f"another run is using {folder}") from None
-    with lock:
-        yield
 
 
 def write_settings(folder: Path, settings: dict[str, Any]) -> None:
@@ -71,16 +37,25 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return settings
 
 
+def read_progress(folder: Path) -> list[dict[str, str]]:
+    if not (path := folder / PROGRESS).exists():
+        return []
+    # A last line without its end was cut short.
+    rows = csv.DictReader(path.read_text(encoding="utf-8-sig").split("\n")[:-1])
+    if not set(PROGRESS_COLUMNS) <= set(rows.fieldnames or ()):
+        raise ValueError(f"{path} must begin with {','.join(PROGRESS_COLUMNS)}: save it with commas, or remove it")
+    return [row for row in rows if row["steps"]]
+
+
 def pack(folder: Path) -> dict[str, bytes]:
     """The files of a run, to be unpacked elsewhere. The checkpoint is first, since the others are no use without it."""
-    paths = [path for path in folder.rglob("*") if path.is_file() and path.name != _LOCK and path.suffix != _UNFINISHED]
+    paths = [path for path in folder.rglob("*") if path.is_file() and path.name != LOCK and path.suffix != UNFINISHED]
     paths.sort(key=lambda path: path.name != CHECKPOINT)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def unpack(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, content)
 
 
@@ -92,7 +67,12 @@ def without_programs(settings: dict[str, Any]) -> dict[str, Any]:
 
 def policy_files(folder: Path) -> list[Path]:
     """The team's one policy, or one per agent in their order."""
-    files = sorted(folder.glob("policy*.onnx"), key=lambda path: (len(path.name), path.name))
-    if not files:
+    if (folder / "policy.onnx").is_file():
+        return [folder / "policy.onnx"]
+    named = [match for path in folder.iterdir() if (match := re.fullmatch(r"(policy_[a-z]+)_\d+\.onnx", path.name))]
+    if not named:
         raise FileNotFoundError(f"{folder} has no policy yet: finish the run with --resume")
+    files = [folder / f"{named[0][1]}_{number}.onnx" for number in range(max(len(named), 2))]
+    if missing := [path.name for path in files if not path.is_file()]:
+        raise FileNotFoundError(f"{folder} has a policy per agent, but lacks {missing[0]}")
     return files

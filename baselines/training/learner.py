@@ -54,7 +54,7 @@ class Learner:
         if encoded and encoded.critic_inputs:
             options["policy_kwargs"] = {**options.get("policy_kwargs", {}), "critic_inputs": encoded.critic_inputs}
         algorithm = pkgutil.resolve_name(ALGORITHMS[settings.algo])
-        require_known(options, keywords_of(algorithm), "model setting")
+        require_known(options, keywords_of(algorithm) - {"tensorboard_log"}, "model setting")
         threads = settings.threads or available_cores()
         if issubclass(algorithm, SequenceAlgorithm):
             options.setdefault("overlap", threads > 1)

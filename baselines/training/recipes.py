@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from baselines.common.options import Positive, Table, Weight
+from baselines.common.options import Positive, Table, Weight, require_known
 from baselines.league.league import Opponents
 from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
-from baselines.tables import merged
+from baselines.tables import merged, parse_toml
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8
@@ -70,6 +70,8 @@ class Settings(Table):
                 raise ValueError(f"unknown {key} {name!r}: choose from {', '.join(choices)}")
         if misplaced := sorted(self.model.keys() & type(self).model_fields.keys()):
             raise ValueError(f"{misplaced[0]} is not a setting of the model: in a recipe, put it above the first table")
+        if not isinstance(self.model.get("policy_kwargs", {}), dict):
+            raise ValueError("model.policy_kwargs must be a table, such as { net_arch = [128, 128] }")
         if self.encode_rays and self.env != "soccer_twos":
             raise ValueError("encode_rays is for soccer_twos only")
         if self.critic_state and (not self.encode_rays or self.algo in ("dqn", "poca")):
@@ -89,7 +91,7 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, A
     if depth > MAX_RECIPE_DEPTH:
         raise ValueError(f"{path} extends itself, or more than {MAX_RECIPE_DEPTH} other recipes")
     try:
-        recipe = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
+        recipe = parse_toml(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -97,6 +99,7 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, A
         raise ValueError(f"{path} is not valid TOML: {error}{advice}") from None
     if not recipe:
         raise ValueError(f"{path} has no settings in it")
+    require_known(recipe, [*Settings.model_fields, "extends"])
     if "budget" in recipe:  # A misspelt limit is a fault even where another budget replaces it.
         Budget.model_validate(recipe["budget"])
     if "extends" not in recipe:

@@ -16,14 +16,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
 
+from baselines.outputs import locked, require_unused
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.export import export_policies
 from baselines.training.folder import (
     CHECKPOINT,
     PROGRESS,
-    locked,
     read_settings,
-    require_unused,
     without_programs,
     write_settings,
 )
@@ -33,6 +32,7 @@ from baselines.training.recipes import Settings, overridden
 from soccer_envs import EngineError
 
 _ENDLESS = 10**18
+_RESUME_OR_MOVE = "continue it with --resume, or choose another --out"
 
 # Called after each checkpoint on the way.
 OnSave = Callable[[], None] | None
@@ -126,10 +126,10 @@ def _without_denormals() -> Iterator[None]:
 
 def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave = None) -> Learner:
     """A new run. Nothing is written until the settings have proved good."""
-    require_unused(folder)
+    require_unused(folder, _RESUME_OR_MOVE)
     learner = Learner(settings)
     with contextlib.closing(learner.league), locked(folder):
-        require_unused(folder)
+        require_unused(folder, _RESUME_OR_MOVE)
         write_settings(folder, settings.model_dump())
         save_checkpoint(learner, folder)
         return _train(learner, folder, quiet, on_save)
@@ -155,9 +155,9 @@ def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Lear
         learner.model.set_logger(Logger(folder=None, output_formats=[]))
         # A VecEnv's thousands of info dicts set off the collector, which would walk all of torch each time.
         gc.freeze()
+        log = ProgressLog(folder, learner.league.steps)
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         with (
-            contextlib.closing(ProgressLog(folder, learner.league.steps)) as log,
             tqdm(
                 total=1, initial=learner.share_spent, bar_format=layout, mininterval=1, smoothing=0, disable=quiet
             ) as bar,
@@ -167,6 +167,9 @@ def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Lear
             try:
                 learner.model.learn(_ENDLESS, supervisor, log_interval=None, reset_num_timesteps=False)
                 save_checkpoint(learner, folder)
+                supervisor.report()
+            except OSError as error:
+                raise OSError(f"{error}. To go on from the last checkpoint: --resume {folder}") from None
             except EngineError as error:
                 save_checkpoint(learner, folder)
                 raise EngineError(f"{error}. The run is saved: go on with --resume {folder}") from None
@@ -175,6 +178,5 @@ def _train(learner: Learner, folder: Path, quiet: bool, on_save: OnSave) -> Lear
                     f"training diverged at step {learner.league.steps:,}: {error}. {folder / CHECKPOINT} is the last "
                     "good checkpoint; resume it with a lower model.learning_rate"
                 ) from None
-            supervisor.report()
     export_policies(learner, folder)
     return learner

@@ -42,6 +42,8 @@ def load_policy(
     path = shipped[source] if isinstance(source, str) and source in shipped else Path(source).expanduser()
     if (path / "policy.onnx").is_file():
         path /= "policy.onnx"
+    if per_agent := sorted(each.name for each in path.glob("policy_*.onnx")):
+        raise ValueError(f"{path} has a policy per agent: name one of {', '.join(per_agent)}")
     if not path.is_file():
         names = ", ".join(["random", *scripts, *shipped])
         raise ValueError(f"no policy {os.fspath(source)!r}: it is neither an ONNX file nor one of {names}")

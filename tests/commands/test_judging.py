@@ -1,4 +1,7 @@
 import json
+import os
+import shutil
+from pathlib import Path
 
 import imageio.v3 as imageio
 import numpy as np
@@ -9,9 +12,11 @@ from hypothesis import strategies as st
 
 from baselines import evaluate, plot, tournament, watch
 from baselines.judging.elo import fit_elo
+from baselines.judging.entrants import team_of
 from baselines.judging.matches import play, play_both_sides, seated
 from baselines.judging.report import rate
 from baselines.judging.round_robin import distinct_labels
+from baselines.outputs import locked
 from soccer_envs import Batch, load_policy, make_game
 from tests.commands.conftest import run
 from tests.contract.cases import HFO, TWOS
@@ -116,6 +121,7 @@ def test_curves_are_grouped_by_what_differs_but_the_seed(twos_run, hfo_run):
     assert {name: len(runs) for name, runs in groups.items()} == {"mpo": 2, "rnd-comm": 1}
     run(plot, twos_run[0], "-y", "selfplay/elo", "--out", "curves.png")
     assert imageio.imread("curves.png").std() > 0
+    assert "must end with .png" in run(plot, twos_run[0], "--out", "curves", fails=True)
     assert "nonsense" in run(plot, twos_run[0], "-y", "nonsense", fails=True)
 
 
@@ -128,3 +134,34 @@ def test_a_runs_folder_is_a_policy_in_python_too(twos_run):
     rows = np.random.default_rng(0).random((5, 336))
     sources = twos_run[0], twos_run[0] / "policy.onnx"
     np.testing.assert_array_equal(*(load_policy(source, TWOS, seed=0)(rows) for source in sources))
+
+
+def test_only_a_runs_own_policies_play_and_all_of_them(twos_run, hfo_run):
+    for folder, own in ((twos_run[0], ["policy.onnx"]), (hfo_run, ["policy_offense_0.onnx", "policy_offense_1.onnx"])):
+        copy = shutil.copytree(folder, Path(folder.name))
+        shutil.copy(copy / own[0], copy / "policy_old.onnx")
+        assert team_of(str(copy)) == [str(copy / name) for name in own]
+    with pytest.raises(ValueError, match="a policy per agent"):
+        load_policy(copy, HFO)
+    (copy / own[1]).unlink()
+    assert f"lacks {own[1]}" in run(evaluate, copy, fails=True)
+
+
+@pytest.mark.parametrize("command", [evaluate, watch])
+def test_an_opponent_with_nobody_to_play_is_refused(command):
+    assert "nobody to play" in run(command, "champion", "--env", "hfo", "--opponent", "random", fails=True)
+
+
+def test_two_tournaments_cannot_share_a_folder():
+    with locked(Path("t")):
+        assert "another run" in run(tournament, "still", "--out", "t", fails=True)
+
+
+def test_a_full_disk_leaves_no_file_in_the_way(twos_run, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in run(watch, "--matches", 1, "--set", "max_cycles=2", "--video", "match.gif", fails=True)
+    assert "No space left" in run(plot, twos_run[0], "-y", "episodes", "--out", "curves.png", fails=True)
+    assert not any(Path().iterdir())

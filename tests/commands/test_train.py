@@ -12,13 +12,16 @@ import onnxruntime
 import pandas as pd
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from baselines import train
-from baselines.cli import output_folder, parse_assignments
+from baselines import plot, train
+from baselines.cli import parse_assignments
+from baselines.outputs import output_folder
 from baselines.training import folder as run_folder
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.export import export_policies
 from baselines.training.learner import Learner
+from baselines.training.progress import ProgressLog
 from baselines.training.recipes import Settings, recipe_names, resolve_settings
 from soccer_envs import load_policy, make_batch
 from tests.commands.conftest import TINY, TINY_REPLAY, run
@@ -44,7 +47,8 @@ def test_a_run_leaves_its_files_and_says_what_to_do_with_them(twos_run):
     assert record["versions"]["torch"] == torch.__version__
     progress = pd.read_csv(folder / "progress.csv")
     assert {"selfplay/elo", "train/kl_q_ratio"} <= set(progress) and progress["steps"].iloc[-1] >= 4000
-    assert any((folder / "tensorboard").iterdir())
+    plotted = EventAccumulator(str(folder / "tensorboard")).Reload().Scalars("episodes")
+    assert [(each.step, each.value) for each in plotted] == list(zip(progress.steps, progress.episodes, strict=True))
     assert "shaped" in output and f"baselines.evaluate '{folder}'" in output
     assert str(ROOT).encode() not in (folder / "policy.onnx").read_bytes()
 
@@ -148,6 +152,23 @@ def test_divergence_keeps_the_last_good_checkpoint(twos_run, tmp_path):
     assert "diverged" in output and (folder / "checkpoint.pt").read_bytes() == before
 
 
+def test_figures_of_work_that_was_lost_are_dropped_from_both_logs(tmp_path):
+    for resumed_at, logged in ((0, (10, 20, 30)), (20, (25, 40))):
+        log = ProgressLog(tmp_path, resumed_at)
+        for steps in logged:
+            log.write({"steps": steps, "episodes": 1, "seconds": 0.5})
+    plotted = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("episodes")
+    assert [each.step for each in plotted] == list(pd.read_csv("progress.csv")["steps"]) == [10, 20, 25, 40]
+
+
+def test_progress_that_was_saved_with_semicolons_is_named_and_kept(twos_run):
+    path = shutil.copytree(twos_run[0], Path("run")) / "progress.csv"
+    path.write_text(text := path.read_text().replace(",", ";"))
+    for command, *arguments in ((train, "--resume", "run", "--steps", 10**6), (plot, "run")):
+        assert "save it with commas" in run(command, *arguments, fails=True)
+    assert path.read_text() == text
+
+
 def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")
@@ -169,7 +190,11 @@ def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
         (["--set", "model.n_epochs=3"], "unknown model setting 'n_epochs': choose from "),
         (["--set", "opponents.pool-size=3"], "'pool-size': did you mean 'pool_size'?"),
         (["--set", "num_env=4"], "unknown setting 'num_env'"),
-        (["--set", "game.kik=centres"], "kik"),
+        (["--set", "game.kik=centres"], "unknown option 'kik': choose from"),
+        (["--set", "model.policy_kwargs=3"], "policy_kwargs must be a table"),
+        (["--set", "model.policy_kwargs.activation_fn=tanh"], "activation_fn must be a class"),
+        (["--set", "model.tensorboard_log=logs"], "unknown model setting 'tensorboard_log'"),
+        (["--env", "hfo", "--set", "opponents.fixed.scriptd=1"], "nobody to play"),
         (["--set", "model.gamma=high"], "gamma"),
         (["--set", "model.buffer_size=1e12"], "GiB"),
         (["--set", "opponents.fixed.nobody=1"], "nobody"),
@@ -188,10 +213,12 @@ def test_bad_settings_get_one_line_and_leave_no_folder(tmp_path, arguments, word
 
 def test_a_recipe_saved_on_windows_reads_as_meant(tmp_path):
     text = '# Réglages\nalgo = "ppo"\n[budget]\nsteps = 5_000_000\nepisodes = 1e4\n[model]\nlearning_rate = 1e-3\n'
+    text += "[game]\nmax_cycles = 1e3\n"
     (tmp_path / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     settings = resolve_settings("mine.toml", {})
     assert settings.budget.model_dump() == {"steps": 5_000_000, "episodes": 10_000, "minutes": None}
     assert settings.model == {**resolve_settings("soccer_twos-ppo", {}).model, "learning_rate": 0.001}
+    assert make_batch(TWOS, **settings.game).game.max_cycles == 1000
 
 
 @pytest.mark.parametrize("name", recipe_names())
@@ -252,6 +279,8 @@ def test_sizes_beyond_the_memory_are_refused(algo, key):
         ("", "no settings"),
         ("[model]\nseed = 3", "above the first table"),
         ('[opponents.fixed]\n"C:\\Users\\me.onnx" = 1', "single quotes"),
+        ('extend = "hfo-ppo"', "did you mean 'extends'"),
+        ('evn = "hfo"\nalgo = "rnd-comm"', "did you mean 'env'"),
         ("[budget]\nstep = 5", "unknown setting 'step'"),
     ],
 )
