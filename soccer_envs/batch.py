@@ -1,6 +1,7 @@
 """Many matches of one game, stepped together. Every other interface is a view of this one."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -10,7 +11,6 @@ from soccer_envs.actions import ActionCheck
 from soccer_envs.checks import flag, one_of, whole_number
 from soccer_envs.compiled.pipeline import MAX_THREADS, Pipeline, available_cores
 from soccer_envs.compiled.stages import settle
-from soccer_envs.engine import EngineError
 from soccer_envs.game import NATIVE, Game
 from soccer_envs.memory import OwnArrays, SharedArrays
 from soccer_envs.registry import make_game
@@ -63,10 +63,7 @@ class Batch:
 
         gathers = game.backend == NATIVE and (self.threads > 1 or shares > 1)
         self._pipeline = Pipeline(self.num_envs, self.threads, game.chunk if gathers else None)
-        arrays = OwnArrays if copy else SharedArrays
-        self._memory = tree_map(
-            lambda leaf: arrays(self._leading + leaf.shape, leaf.dtype, self._pipeline), self._obs_layout.leaves
-        )
+        self._memory: Tree = None
         self._events = np.zeros((*self._leading, len(game.event_names)), np.float32)
         self._tally = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
         # The outcomes of the matches that are over, if there are any.
@@ -81,6 +78,8 @@ class Batch:
             raise TypeError(f"options must be a dict, not {options!r}")
         fields = (options or {}).get("state")
         streams = _streams(seed, self.num_envs) if seed is not None or not self._started else None
+        if not self._started:
+            self._prepare()
         obs = self._next_obs()
         # Asked for even before the first reset, so that an engine without states refuses before it starts.
         before = None if fields is None else self._engine.get_state()
@@ -112,24 +111,23 @@ class Batch:
         outcome = np.empty(self.num_envs, np.int64)
         terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
         info: dict[str, Any] = {"outcome": None}
-        try:
-            with self._pipeline:
-                self._engine.step(checked, obs, self._events, outcome)
-                self._pipeline.run(settle, outcome, self.game.time_outcome, self._tally, terminated, truncated)
-                if idle is not None:
-                    self._engine.restart(idle, obs)
-                if self.autoreset == "same_step":
-                    finished = outcome if self._pipeline.gathers else _if_any(outcome)
-                    info["final_obs"] = self._final_obs(obs, finished)
-                    if finished is not None:
-                        self._engine.restart(finished, obs)
-                info.update(self._engine.info(obs))
-                rewards = self.game.rewards.weighted(self._events, self._pipeline)
-        except EngineError:
-            self._started = False
-            raise
+        # It stays so if an engine fails or an interrupt comes, since half a step cannot be played on from.
+        self._started = False
+        with self._pipeline:
+            self._engine.step(checked, obs, self._events, outcome)
+            self._pipeline.run(settle, outcome, self.game.time_outcome, self._tally, terminated, truncated)
+            if idle is not None:
+                self._engine.restart(idle, obs)
+            if self.autoreset == "same_step":
+                finished = outcome if self._pipeline.gathers else _if_any(outcome)
+                info["final_obs"] = self._final_obs(obs, finished)
+                if finished is not None:
+                    self._engine.restart(finished, obs)
+            info.update(self._engine.info(obs))
+            rewards = self.game.rewards.weighted(self._events, self._pipeline)
         info["outcome"] = outcome.copy()
         self._waiting = None if self.autoreset == "same_step" else _if_any(outcome)
+        self._started = True
         if rewards is None:
             rewards = self.game.rewards.computed(self._events)
             if idle is not None:
@@ -173,9 +171,10 @@ class Batch:
 
     def info(self, obs: Tree) -> dict[str, np.ndarray]:
         """The per-agent arrays of the info, such as masks, for the observations that `set_state` just returned."""
+        self._require_start("info")
         if tree_map(np.shape, obs) != tree_map(lambda leaf: self._leading + leaf.shape, self._obs_layout.leaves):
             raise ValueError("obs must be the observations of this whole batch")
-        return self._engine.info(obs)
+        return self._engine.info(tree_map(lambda leaf, rows: np.array(rows, leaf.dtype), self._obs_layout.leaves, obs))
 
     def picture(self, match: int = 0) -> np.ndarray:
         """One match as a (height, width, 3) uint8 array, whatever the render mode."""
@@ -212,6 +211,10 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_window": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Ray, for one, unpickles arrays read-only.
+        self.__dict__ = state if state["_events"].flags.writeable else deepcopy(state)
+
     def _draw(self, state: Mapping[str, np.ndarray], match: int) -> np.ndarray:
         return self.game.draw({name: values[match] for name, values in state.items()}, self._tally[match]).pixels()
 
@@ -222,9 +225,18 @@ class Batch:
         if self.num_envs > most:
             raise ValueError(f"num_envs must be at most {most:,} here (2 GiB of observations), not {self.num_envs:,}")
 
+    def _prepare(self) -> None:
+        """Nothing is kept of a step that was cut short."""
+        self._pipeline.renew()
+        arrays = OwnArrays if self.copy else SharedArrays
+        self._memory = tree_map(
+            lambda leaf: arrays(self._leading + leaf.shape, leaf.dtype, self._pipeline), self._obs_layout.leaves
+        )
+
     def _require_start(self, call: str) -> None:
         if not self._started:
-            raise ResetNeeded(f"call reset() before {call}()")
+            cause = "" if self._memory is None else "the last call was cut short: "
+            raise ResetNeeded(f"{cause}call reset() before {call}()")
 
     def _next_obs(self) -> Tree:
         memory = self._memory

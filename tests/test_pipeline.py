@@ -61,12 +61,12 @@ def test_two_chunks_are_in_hand_at_once():
     assert any(have_met() for _ in range(100))
 
 
-def test_helpers_go_to_sleep_after_the_last_step():
+def test_helpers_end_after_the_last_step():
     pipeline, numbers = Pipeline(64, 2, 1), np.zeros(64, np.int64)
     for _ in range(100):
         with pipeline:
             pipeline.run(append_digit, numbers, 0)
     deadline = time.monotonic() + 60
-    while not all(helper.done() for helper in pipeline._helpers.values()):
+    while any(helper.is_alive() for helper in pipeline._helpers.values()):
         assert time.monotonic() < deadline
         time.sleep(0.01)

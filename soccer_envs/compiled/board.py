@@ -11,27 +11,32 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.intrinsics import call, exchange, fetch_add, make_job, peek
+from soccer_envs.compiled.intrinsics import call, exchange, fetch_add, make_job, on_stack, peek
 from soccer_envs.compiled.jit import kernel, part
 
 # What changes often has a cache line to itself: the count of matches done, and each share's next match.
 _LINE = 16
-_MATCHES, _THREADS, _CHUNK, _YIELD, _FUNCTION, _DATA = range(6)
+_MATCHES, _THREADS, _CHUNK, _YIELD, _CLOCK, _FUNCTION, _DATA = range(7)
 _DONE, _SHARES = _LINE, 2 * _LINE
 
 if sys.platform == "win32":
-    _yield = ctypes.windll.kernel32.SwitchToThread
+    _calls = ctypes.windll.kernel32.SwitchToThread, ctypes.cdll.ucrtbase._timespec64_get
 else:
-    _yield = ctypes.CDLL(None).sched_yield
-# It goes on the board, since cached code would keep another process's address.
-_YIELD_ADDRESS = ctypes.c_size_t.from_buffer(_yield).value
+    _calls = ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).timespec_get
+# They go on the board, since cached code would keep another process's addresses.
+_ADDRESSES = [ctypes.c_size_t.from_buffer(each).value for each in _calls]
 
 
 def make_board(matches: int, threads: int, chunk: int) -> np.ndarray:
     board = np.zeros(_SHARES + threads * _LINE, np.int64)
-    board[[_MATCHES, _THREADS, _CHUNK, _YIELD]] = matches, threads, chunk, _YIELD_ADDRESS
+    board[[_MATCHES, _THREADS, _CHUNK, _YIELD, _CLOCK]] = matches, threads, chunk, *_ADDRESSES
     board[_SHARES::_LINE] = matches
     return board
+
+
+def asleep_cells(board: np.ndarray) -> np.ndarray:
+    """A view with a cell per thread, which `follow` sets as it returns."""
+    return board[_SHARES + 1 :: _LINE]
 
 
 @part
@@ -43,6 +48,13 @@ def _start_of(board: Any, share: int) -> int:
 def _give_way(board: Any) -> None:
     """A thread that only waits must not keep its core from one that has work."""
     call(board[_YIELD], ())
+
+
+@part
+def _nanoseconds(board: Any, timespec: Any) -> int:
+    """The time of day, which is the one clock that C has everywhere."""
+    call(board[_CLOCK], (np.int64(timespec.ctypes.data), np.int64(1)))
+    return timespec[0] * 1_000_000_000 + (timespec[1] & 0xFFFFFFFF)
 
 
 @part
@@ -74,13 +86,15 @@ def lead(board: Any, calls: Any) -> None:
 
 
 @kernel
-def follow(board: Any, thread: int, patience: int) -> None:
-    """Work on whatever is posted, until `patience` looks in a row find nothing."""
-    end, looks = _start_of(board, thread + 1), 0
+def follow(board: Any, thread: int, patience_ns: int) -> None:
+    """Work on whatever is posted, until nothing has been for that long."""
+    end, timespec = _start_of(board, thread + 1), on_stack(2, np.int64)
     _take_chunks(board, thread)
-    while looks < patience:
-        looks += 1
+    now = worked = _nanoseconds(board, timespec)
+    while 0 <= now - worked < patience_ns:
         if peek(board, _SHARES + thread * _LINE) < end:
             _take_chunks(board, thread)
-            looks = 0
+            worked = _nanoseconds(board, timespec)
         _give_way(board)
+        now = _nanoseconds(board, timespec)
+    exchange(board, _SHARES + thread * _LINE + 1, 1)

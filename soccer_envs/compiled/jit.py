@@ -62,9 +62,11 @@ class _FolderCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = super().load_overload(sig, target_context)
-        if compiled is None:
-            _announce_compilation()
-        return compiled
+        # Two processes that compile for different types at once can save to the same file.
+        if compiled is not None and compiled.signature.args == tuple(sig):
+            return compiled
+        _announce_compilation()
+        return None
 
 
 @functools.cache

@@ -1,15 +1,15 @@
 """Running the stages of a step over the matches of a batch, on one thread or several."""
 
-import functools
+import contextlib
 import os
+import queue
+import threading
 import time
-import timeit
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from numba._dispatcher import compute_fingerprint
 
-from soccer_envs.compiled.board import follow, lead, make_board
+from soccer_envs.compiled.board import asleep_cells, follow, lead, make_board
 from soccer_envs.compiled.intrinsics import address_of
 
 MAX_THREADS = 256
@@ -17,10 +17,27 @@ MAX_THREADS = 256
 # own core. So where the pause between two steps is this short, or this share of a step, the helpers stay awake.
 _SHORT_PAUSE_SECONDS, _SHORT_PAUSE_SHARE = 500e-6, 0.25
 _LONGEST_VIGIL_SECONDS = 0.02
+_LONGEST_SLEEP_SECONDS = 1.0
+# By stages and types. Looking one up takes the compiler's lock, which a fork would leave held, so it is done once.
+_addresses: dict[Any, tuple[int, ...]] = {}
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Helper(threading.Thread):
+    """Each waking says how long to stay awake. The thread ends when it has had none for a while."""
+
+    def __init__(self, board: Any, thread: int) -> None:
+        super().__init__(name="soccer_envs", daemon=True)
+        self._place = board, thread
+        self.wakings: queue.SimpleQueue[int] = queue.SimpleQueue()
+
+    def run(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                follow(*self._place, self.wakings.get(timeout=_LONGEST_SLEEP_SECONDS))
 
 
 class Pipeline:
@@ -34,12 +51,16 @@ class Pipeline:
         self.matches, self._threads, self._chunk = matches, threads, chunk
         self._busy_cores = min(threads, available_cores())
         self.gathers = chunk is not None
-        self._board = make_board(matches, threads, chunk or matches)
-        self._stages: list[Any] | None = None
         self._arguments: list[tuple[Any, ...]] = []
-        self._addresses: dict[Any, tuple[int, ...]] = {}
-        self._helpers: dict[tuple[int, int], Future] = {}
         self._ended_at = self._step_seconds = 0.0
+        self.renew()
+
+    def renew(self) -> None:
+        """Forget a step that an interrupt or a fork kept from ending."""
+        self._stages: list[Any] | None = None
+        self._board = make_board(self.matches, self._threads, self._chunk or self.matches)
+        self._asleep = asleep_cells(self._board)
+        self._helpers: dict[int, _Helper] = {}
 
     def run(self, stage: Any, *arguments: Any) -> None:
         if self._stages is None:
@@ -60,36 +81,27 @@ class Pipeline:
             return
         # The fingerprint stands for the arguments' types, as in Numba's own dispatch.
         key = stages, compute_fingerprint(arguments)
-        if key not in self._addresses:
-            self._addresses[key] = tuple(map(address_of, stages, arguments))
+        if key not in _addresses:
+            follow(make_board(1, 1, 1), 0, 0)  # Compiled here, and not on a helper's thread.
+            _addresses[key] = tuple(map(address_of, stages, arguments))
         started_at = time.perf_counter()
         self._wake_helpers(pause=started_at - self._ended_at)
-        lead(self._board, (self._addresses[key], arguments))
+        lead(self._board, (_addresses[key], arguments))
         self._ended_at = time.perf_counter()
         self._step_seconds = self._ended_at - started_at
 
     def _wake_helpers(self, pause: float) -> None:
         short = min(max(_SHORT_PAUSE_SECONDS, _SHORT_PAUSE_SHARE * self._step_seconds), _LONGEST_VIGIL_SECONDS)
-        process, vigil = os.getpid(), short if pause < short else 0.0
         for thread in range(1, self._busy_cores):
-            helper = self._helpers.get((process, thread))
-            if helper is None or helper.done():
-                patience = int(vigil * _looks_per_second())
-                self._helpers[process, thread] = _pool(process).submit(follow, self._board, thread, patience)
+            helper = self._helpers.get(thread)
+            if helper is None or not helper.is_alive():
+                helper = self._helpers[thread] = _Helper(self._board, thread)
+                with contextlib.suppress(RuntimeError):  # No thread can start, so the caller works alone.
+                    helper.start()
+            elif not self._asleep[thread]:
+                continue
+            self._asleep[thread] = 0
+            helper.wakings.put(int(short * 1e9) if pause < short else 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pipeline, (self.matches, self._threads, self._chunk)
-
-
-@functools.cache
-def _looks_per_second() -> float:
-    """Compiled code has no clock, so it counts."""
-    board, looks = make_board(1, 1, 1), 500
-    return looks / min(timeit.repeat(lambda: follow(board, 0, looks), number=1, repeat=3))
-
-
-@functools.cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    # Keyed by process, since threads do not survive a fork. Numba's own pools are unsafe
-    # either after a fork or when several threads call them.
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="soccer_envs")

@@ -9,6 +9,14 @@ import pytest
 HERE = Path(__file__).parent
 
 
+def engine_processes(recursive=True):
+    """Another test's spawned worker leaves multiprocessing's tracker running."""
+    children = psutil.Process().children(recursive)
+    living = [each for each in children if each.status() != psutil.STATUS_ZOMBIE]
+    trackers = [each for each in living if "resource_tracker" in str(each.cmdline())]
+    return [each for each in children if each not in trackers]
+
+
 @pytest.fixture(autouse=True)
 def nothing_is_left(monkeypatch):
     """The stand-ins import the code under test, and each test must end what it started."""

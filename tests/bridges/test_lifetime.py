@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import soccer_envs
+from tests.bridges.conftest import engine_processes
 
 
 @pytest.fixture(params=["unity", "stand_in", "real"])
@@ -20,7 +21,7 @@ def options(request):
 
 def the_engine():
     """Of the processes that we started, the one that plays the match."""
-    children = psutil.Process().children(recursive=True)
+    children = engine_processes()
     real_server = [each for each in children if each.name() == "rcssserver"]
     return (real_server or [each for each in children if "-u" in each.cmdline()[:2]] or children)[-1]
 
@@ -32,7 +33,7 @@ def test_a_dead_or_frozen_engine_is_reported_and_reset_starts_another(options, f
         getattr(the_engine(), fate)()
         with pytest.raises(soccer_envs.EngineError, match="has stopped|has not answered for 1 s"):
             batch.step(batch.zero_actions())
-        assert not psutil.Process().children()
+        assert not engine_processes(recursive=False)
         with pytest.raises(ValueError, match="call reset"):
             batch.step(batch.zero_actions())
         batch.reset()
@@ -42,7 +43,7 @@ def test_a_dead_or_frozen_engine_is_reported_and_reset_starts_another(options, f
 def test_closing_one_env_leaves_the_other_and_states_are_refused(options):
     with soccer_envs.make_batch(**options) as first, soccer_envs.make_batch(**options) as second:
         first.reset()
-        own = psutil.Process().children(recursive=True)
+        own = engine_processes()
         second.reset()
         first.close()
         assert not [each for each in own if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]

@@ -12,6 +12,7 @@ from pettingzoo.test import parallel_api_test
 import soccer_envs
 from baselines.judging.matches import play
 from soccer_envs.hfo import constants as c
+from tests.bridges.conftest import engine_processes
 from tests.hfo.traces import HFO
 
 
@@ -68,7 +69,7 @@ def test_a_reset_in_mid_episode_begins_a_new_one_and_a_seed_repeats(server):
 def test_the_server_is_in_a_network_of_its_own(server):
     with soccer_envs.make_batch(HFO, offense_agents=1, **server) as batch:
         batch.reset()
-        children = [each for each in psutil.Process().children(recursive=True) if each.status() != psutil.STATUS_ZOMBIE]
+        children = [each for each in engine_processes() if each.status() != psutil.STATUS_ZOMBIE]
         assert len(children) >= 4
         for child in children:
             with open(f"/proc/{child.pid}/net/dev") as interfaces:  # noqa: PTH123

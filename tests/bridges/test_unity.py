@@ -16,7 +16,7 @@ from baselines import export
 from baselines.judging.matches import play
 from baselines.training import run
 from baselines.training.recipes import resolve_settings
-from tests.bridges.conftest import HERE
+from tests.bridges.conftest import HERE, engine_processes
 
 TWOS = "soccer/soccer_twos-v0"
 
@@ -67,7 +67,7 @@ def test_more_matches_than_fields_take_more_builds(unity, monkeypatch):
         actions = batch.zero_actions()
         actions[2, :, 2] = 1
         moved = np.abs(batch.step(actions)[0] - obs)[..., 176:264].max((1, 2))
-        assert len(psutil.Process().children()) == 2 and (moved > 0.1).tolist() == [False, False, True]
+        assert len(engine_processes(recursive=False)) == 2 and (moved > 0.1).tolist() == [False, False, True]
 
 
 def test_the_editor(unity):
