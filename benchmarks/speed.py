@@ -201,7 +201,8 @@ def commands(seconds: float) -> Rows:
 
 
 def learning_rate(model: Any, steps: int) -> float:
-    model.learn(1)
+    if not model.num_timesteps:
+        model.learn(1)
     before, start = model.num_timesteps, time.perf_counter()
     model.learn(steps, reset_num_timesteps=False)
     return (model.num_timesteps - before) / (time.perf_counter() - start)
@@ -211,14 +212,14 @@ def training(seconds: float) -> Rows:
     recipe = resolve_settings("soccer_twos-ppo", {})
     same = {key: recipe.model[key] for key in ("n_steps", "batch_size", "n_epochs", "policy_kwargs")}
     stock = stable_baselines3.PPO("MlpPolicy", through_supersuit(recipe.num_envs), **same)
-    yield (
-        "*Stock PPO through SuperSuit*, same layers, batch and epochs",
-        learning_rate(stock, int(40_000 * seconds)),
-        "agent steps/s",
-    )
-    for name in ("soccer_twos-ppo", "soccer_twos-mpo", "hfo-rnd-comm"):
-        model = Learner(resolve_settings(name, {"threads": 1})).model
-        yield f"Recipe {name}", learning_rate(model, int(100_000 * seconds)), "agent steps/s"
+    names = "soccer_twos-ppo", "soccer_twos-mpo", "hfo-rnd-comm"
+    models = [Learner(resolve_settings(name, {"threads": 1})).model for name in names]
+    # They take turns, since a shared host's speed drifts by the second.
+    turns = [[learning_rate(model, int(30_000 * seconds)) for model in (stock, *models)] for _ in range(7)]
+    stock_rate, *rates = np.median(turns, axis=0)
+    yield "*Stock PPO through SuperSuit*, same layers, batch and epochs", stock_rate, "agent steps/s"
+    for name, model, rate in zip(names, models, rates, strict=True):
+        yield f"Recipe {name}", rate, "agent steps/s"
         with torch.profiler.profile() as profile:
             start = time.perf_counter()
             model.learn(30_000, reset_num_timesteps=False)

@@ -23,7 +23,8 @@ _PRIORITY = np.outer([0.01, 0.1, 1], [1000, 0.3, 1, 0.01, 0.001, 0.003]).reshape
 class RayEncoder(nn.Module):
     """Per frame and kind of thing: whether it is seen, and where. Then how near each newest ray's hit is."""
 
-    pooling: Tensor
+    of_hits: Tensor
+    of_reach: Tensor
     priority: Tensor
     newest: Tensor
     mirror_rays: Tensor
@@ -33,8 +34,10 @@ class RayEncoder(nn.Module):
         pooling = np.zeros((3, _FRAMES, RAY_SLOTS.size), np.float32)
         for frame, slots in enumerate(RAY_SLOTS):
             pooling[:, frame, slots] = [np.ones_like(RAY_BEARINGS), np.sin(RAY_BEARINGS).round(6), np.cos(RAY_BEARINGS)]
+        # The factors bring each group of features to a spread of about one.
         buffers = {
-            "pooling": pooling.reshape(-1, RAY_SLOTS.size),
+            "of_hits": (pooling.T * np.array([1, 2, 1], np.float32)).T.reshape(-1, RAY_SLOTS.size),
+            "of_reach": (pooling.T * np.array([-2, 6, 3], np.float32)).T.reshape(-1, RAY_SLOTS.size),
             "priority": _PRIORITY.astype(np.float32),
             "newest": RAY_SLOTS[-1],
             "mirror_rays": _MIRROR_RAYS,
@@ -46,18 +49,17 @@ class RayEncoder(nn.Module):
         """Rows of features, and per row 1 if it was mirrored, else 0."""
         # The batch goes last, where elementwise work is vectorized.
         rays = obs.T.contiguous().view(RAY_SLOTS.size, len(RAY_TAGS) + 1, -1)
-        hits = rays[:, :_THINGS].contiguous()
+        hits = rays[:, :_THINGS]
         reach = hits * rays[:, -1:]
-        count, rightward, forward = (self.pooling @ hits.flatten(1)).view(3, _FRAMES * _THINGS, -1)
-        distance, right, ahead = (self.pooling @ reach.flatten(1)).view(3, _FRAMES * _THINGS, -1)
-        mirrored = (self.priority @ rightward < -1e-4).float()
-        seen, mean = count.clamp(max=1), 1 / count.clamp(min=1)
-        signed_mean = mean * (1 - 2 * mirrored)
+        count, rightward, forward = (self.of_hits @ hits.flatten(1)).view(3, _FRAMES * _THINGS, -1).unbind()
+        distance, right, ahead = (self.of_reach @ reach.flatten(1)).view(3, _FRAMES * _THINGS, -1).unbind()
+        mirrored = (self.priority @ rightward < -2e-4).float()
+        seen, mean = count.clamp(max=1), count.clamp(min=1).reciprocal()
+        signed_mean = torch.addcmul(mean, mean, mirrored, value=-2)
         nearness = hits.index_select(0, self.newest) - reach.index_select(0, self.newest)
-        as_seen, in_mirror = nearness.flatten(0, 1), nearness.index_select(0, self.mirror_rays).flatten(0, 1)
-        # The factors bring each group to a spread of about one.
-        features = [seen, 2 * rightward * signed_mean, forward * mean, 6 * right * signed_mean, 3 * ahead * mean]
-        features += [2 * (seen - distance * mean), 2 * torch.lerp(as_seen, in_mirror, mirrored)]
+        nearness = torch.lerp(nearness, nearness.index_select(0, self.mirror_rays), mirrored).flatten(0, 1)
+        features = [seen, rightward * signed_mean, forward * mean, right * signed_mean, ahead * mean]
+        features += [torch.addcmul(seen + seen, distance, mean), nearness + nearness]
         return torch.cat(features).T, mirrored[0]
 
     @staticmethod

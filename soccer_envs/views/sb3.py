@@ -65,7 +65,9 @@ class BatchVecEnv(VecEnv):
         return obs, rewards, dones, infos
 
     def _infos(self, info: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-        infos: list[dict[str, Any]] = [{"outcome": 0, "TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        infos: list[dict[str, Any]] = list(
+            map(dict.copy, [{"outcome": 0, "TimeLimit.truncated": False}] * self.num_envs)
+        )
         for key in info.keys() - {"outcome"}:
             for slot_info, row in zip(infos, info[key], strict=True):
                 slot_info[key] = row
