@@ -44,10 +44,11 @@ def main(owner: str, network: str, *command: str) -> None:
         # Polled, since a pipe would stay open in the owner's forks, and a death signal follows the owner's thread.
         while child.poll() is None and os.getppid() == int(owner):
             time.sleep(0.05)
-        if child.returncode is None:
-            shutil.rmtree(Path.cwd(), ignore_errors=True)
-        else:
+        if child.returncode is not None:
             print(f"it exited with code {child.returncode}", flush=True)
+            time.sleep(0.05)  # The command may have heard of the owner's death before we can.
+        if os.getppid() != int(owner):
+            shutil.rmtree(Path.cwd(), ignore_errors=True)
     except OSError as error:
         print(error, flush=True)
     finally:
