@@ -23,8 +23,9 @@ def game_class(env_id: str) -> type[Game]:
 def make_game(env_id: str, **options: Any) -> Game:
     """The spaces, teams and rules of a game under these options. It starts no match."""
     game = game_class(env_id)
+    known = inspect.signature(game).parameters
     for name in options:
-        one_of("option", name, inspect.signature(game).parameters)
+        one_of("option", name, known)
     return game(**options)
 
 

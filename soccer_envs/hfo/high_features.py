@@ -12,7 +12,7 @@ from soccer_envs.compiled.trig import between, length, squared_distance, wrapped
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.features import MISSING, X_RANGE, Y_RANGE
-from soccer_envs.hfo.observation import sides_of
+from soccer_envs.hfo.observation import scaled, sides_of
 from soccer_envs.hfo.rules import NO_AGENT
 
 _PLAYERS = c.MAX_PLAYERS
@@ -30,11 +30,6 @@ _VIEW = np.dtype(
 @part
 def _flag(value: bool) -> float:
     return 1.0 if value else -1.0
-
-
-@part
-def _scaled(value: float, low: float, high: float) -> float:
-    return min(max((value - low) * (2 / (high - low)) - 1, -1.0), 1.0)
 
 
 @part
@@ -79,7 +74,7 @@ def _opening(view: Any, players: Any, first: int, stop: int, pos: Any, side: int
     for index in range(shadows):
         widest = max(widest, min(view.shadow[index, 0], ends[1]) - open_from)
         open_from = max(open_from, view.shadow[index, 1])
-    return _scaled(max(widest, ends[1] - open_from), 0.0, math.pi)
+    return scaled(max(widest, ends[1] - open_from), 0.0, math.pi)
 
 
 @part
@@ -91,12 +86,12 @@ def _room(view: Any, players: Any, first: int, stop: int, player: Any, side: int
     for index in range(first, stop):
         nearest = min(nearest, between(players[index].pos, player.pos))
     opening = _opening(view, players, first, stop, player.pos, side, posts, 1e18)
-    return opening, _scaled(nearest, 0.0, c.DIAGONAL) if stop > first else MISSING
+    return opening, scaled(nearest, 0.0, c.DIAGONAL) if stop > first else MISSING
 
 
 @part
 def _position(pos: Any, side: int) -> tuple[float, float]:
-    return side * _scaled(pos[0], X_RANGE[0], X_RANGE[1]), side * _scaled(pos[1], Y_RANGE[0], Y_RANGE[1])
+    return side * scaled(pos[0], X_RANGE[0], X_RANGE[1]), side * scaled(pos[1], Y_RANGE[0], Y_RANGE[1])
 
 
 @part
@@ -109,7 +104,7 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
     out[3], out[4] = _position(match.ball_pos, side)
     out[5] = _flag(ball_distance(match, player) <= c.AGENT_REACH)
     dx, dy = side * (c.HALF_LENGTH - player.pos[0]), -side * player.pos[1]
-    out[6], out[7] = _scaled(length(dx, dy), 0.0, c.DIAGONAL), _direction(dx, dy) / math.pi
+    out[6], out[7] = scaled(length(dx, dy), 0.0, c.DIAGONAL), _direction(dx, dy) / math.pi
 
     mates = _rank(view, players, observer, own_first, own_stop, 0)
     _rank(view, players, observer, first, stop, mates)
@@ -130,7 +125,7 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
         out[at], out[at + 1] = _position(players[view.ranked[slot]].pos, side)
         out[at + 2] = roster[view.ranked[slot]].number
         at += 3
-    out[at], out[at + 1] = _flag(player.last_action_accepted > 0), _scaled(player.stamina, 0.0, c.MAX_STAMINA)
+    out[at], out[at + 1] = _flag(player.last_action_accepted > 0), scaled(player.stamina, 0.0, c.MAX_STAMINA)
     for index in range(at + 2, len(out)):
         out[index] = 0
 

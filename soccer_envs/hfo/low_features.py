@@ -12,7 +12,7 @@ from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, length, sincos, unit
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import LANDMARKS, X_RANGE, Y_RANGE
-from soccer_envs.hfo.observation import ball_seems_held, sides_of
+from soccer_envs.hfo.observation import ball_seems_held, clipped, scaled, sides_of
 from soccer_envs.hfo.rules import NO_AGENT
 
 _OWN_FEATURES, _PER_OTHER = 58, 8
@@ -52,22 +52,12 @@ def _gather(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attac
 
 
 @part
-def _clipped(value: Any) -> Any:
-    return min(max(value, -1.0), 1.0)
-
-
-@part
-def _scaled(value: Any, high: float) -> Any:
-    return _clipped(value * (2 / high) - 1.0)
-
-
-@part
 def _sight(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
     dx = dx + _TINY  # So a zero vector points along x.
     distance = math.sqrt(dx * dx + dy * dy)
     ahead, aside = in_frame(as_lanes(own.cos), as_lanes(own.sin), dx, dy)
     scale = 1.0 / max(distance, _TINY)
-    out[at], out[at + 1] = _clipped(aside * scale), _clipped(ahead * scale)
+    out[at], out[at + 1] = clipped(aside * scale), clipped(ahead * scale)
     out[at + 2] = max(1.0 - distance * (2 / c.DIAGONAL), -1.0)
 
 
@@ -76,18 +66,18 @@ def _own_features(out: Any, own: Any, ball: Any) -> None:
     sin, cos, x, y = as_lanes(own.sin), as_lanes(own.cos), as_lanes(own.x), as_lanes(own.y)
     out[0] = out[1] = out[50] = out[54] = 1.0
     ahead, aside = in_frame(as_lanes(own.velocity_cos), as_lanes(own.velocity_sin), cos, sin)
-    out[2], out[3], out[4] = _clipped(aside), _clipped(ahead), _scaled(as_lanes(own.speed), 0.46)
-    out[5], out[6], out[7] = sin, cos, _scaled(as_lanes(own.stamina), c.MAX_STAMINA)
+    out[2], out[3], out[4] = clipped(aside), clipped(ahead), scaled(as_lanes(own.speed), 0.0, 0.46)
+    out[5], out[6], out[7] = sin, cos, scaled(as_lanes(own.stamina), 0.0, c.MAX_STAMINA)
     for flag in range(5):
         out[8 + flag] = as_lanes(own.flags[flag])
     for mark in range(len(_LANDMARKS)):
         _sight(out, 13 + 3 * mark, own, _LANDMARKS[mark, 0] - x, _LANDMARKS[mark, 1] - y)
-    out[46], out[47] = -_scaled(x, X_RANGE[1]), -_scaled(c.HALF_LENGTH - x, X_RANGE[1])
+    out[46], out[47] = -scaled(x, 0.0, X_RANGE[1]), -scaled(c.HALF_LENGTH - x, 0.0, X_RANGE[1])
     across = c.HALF_WIDTH + Y_RANGE[1]
-    out[48], out[49] = -_scaled(c.HALF_WIDTH + y, across), -_scaled(c.HALF_WIDTH - y, across)
+    out[48], out[49] = -scaled(c.HALF_WIDTH + y, 0.0, across), -scaled(c.HALF_WIDTH - y, 0.0, across)
     _sight(out, 51, own, as_lanes(own.to_ball_x), as_lanes(own.to_ball_y))
     free = as_lanes(own.ball_free)
-    out[55], out[56] = _scaled(free * as_lanes(ball.speed), 5.0), free * as_lanes(ball.velocity_sin)
+    out[55], out[56] = scaled(free * as_lanes(ball.speed), 0.0, 5.0), free * as_lanes(ball.velocity_sin)
     out[57] = free * as_lanes(ball.velocity_cos) + (1.0 - free)
 
 
@@ -95,7 +85,7 @@ def _own_features(out: Any, own: Any, ball: Any) -> None:
 def _other_features(out: Any, own: Any, other: Any) -> None:
     """Zeros for a player outside the playable half."""
     _sight(out, 0, own, as_lanes(other.x) - as_lanes(own.x), as_lanes(other.y) - as_lanes(own.y))
-    out[3], out[4], out[5] = as_lanes(other.sin), as_lanes(other.cos), _scaled(as_lanes(other.speed), 0.75)
+    out[3], out[4], out[5] = as_lanes(other.sin), as_lanes(other.cos), scaled(as_lanes(other.speed), 0.0, 0.75)
     out[6], out[7] = as_lanes(other.velocity_sin), as_lanes(other.velocity_cos)
     for index in range(_PER_OTHER):
         out[index] = out[index] * (as_lanes(other.x) > 0.0)
@@ -153,11 +143,13 @@ def observe_low(
         while start < stop and count < LANES:
             picked[np.uint64(count)] = start
             count, start = count + (chosen[np.uint64(start)] != 0), start + 1
-        for lane in range(LANES if count else 0):
+        if not count:
+            break
+        for lane in range(LANES):
             # Spare lanes repeat the last match.
             index = picked[lane] = picked[np.uint64(min(lane, count - 1))]
             _gather(bodies, lane, matches[index], players[index], roster, attackers)
-        for number in range(len(roster) if count else 0):
+        for number in range(len(roster)):
             if roster[number].agent != NO_AGENT:
                 for lane in range(LANES):
                     rows[lane] = (np.int64(picked[lane]) * obs.shape[1] + roster[number].agent) * obs.shape[2]

@@ -1,4 +1,4 @@
-"""What the two feature sets and the planners know alike: the teams, and what becomes of a ball that is held."""
+"""What the two feature sets share, some of it with the planners: scales, the teams, and a ball that is held."""
 
 from typing import Any
 
@@ -6,6 +6,16 @@ from soccer_envs.compiled.jit import part
 from soccer_envs.compiled.trig import between
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
+
+
+@part
+def clipped(value: Any) -> Any:
+    return min(max(value, -1.0), 1.0)
+
+
+@part
+def scaled(value: Any, low: float, high: float) -> Any:
+    return clipped((value - low) * (2 / (high - low)) - 1.0)
 
 
 @part
