@@ -3,7 +3,7 @@
 import pkgutil
 from typing import Any
 
-from baselines.names import ALGORITHMS
+from baselines.training.names import ALGORITHMS
 
 # Imported on first use, so that the commands that need no torch start quickly.
 _CLASSES = {path.partition(":")[2]: path for path in ALGORITHMS.values()}

@@ -4,7 +4,15 @@ import json
 
 import click
 
-from baselines.cli import Command, Count, backend_option, env_option, game_options, parse_assignments, seed_option
+from baselines.common.cli import (
+    Command,
+    Count,
+    backend_option,
+    env_option,
+    game_options,
+    parse_assignments,
+    seed_option,
+)
 from baselines.judging.entrants import game_for, opponents_of, team_of
 from baselines.judging.matches import play_side
 from baselines.judging.report import as_text, summary

@@ -9,9 +9,9 @@ import onnx
 import onnx.version_converter
 from onnx import TensorProto, helper, numpy_helper
 
-from baselines.cli import Command
+from baselines.common.cli import Command
+from baselines.common.files import new_file, write_atomically
 from baselines.judging.entrants import team_of
-from baselines.outputs import new_file, write_atomically
 from soccer_envs import load_policy, make_game
 
 GAME = make_game("soccer/soccer_twos-v0")

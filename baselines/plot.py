@@ -8,9 +8,9 @@ import click
 import pandas as pd
 from matplotlib.figure import Figure
 
-from baselines.cli import Command
+from baselines.common.cli import Command
+from baselines.common.files import new_file, write_figure
 from baselines.judging.figures import draw_curves
-from baselines.outputs import new_file, write_figure
 from baselines.training.folder import PROGRESS, read_progress, read_settings
 
 _DEFAULT_CURVES = ("win_rate/scripted", "outcome/goal", "episode/reward")

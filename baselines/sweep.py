@@ -8,7 +8,8 @@ from typing import Any
 import click
 import pandas as pd
 
-from baselines.cli import (
+from baselines.cluster import ray_cluster
+from baselines.common.cli import (
     Command,
     Count,
     budget_options,
@@ -16,12 +17,11 @@ from baselines.cli import (
     env_option,
     parse_value,
 )
-from baselines.cluster import ray_cluster
+from baselines.common.files import locked, output_folder, write_csv
 from baselines.judging.matches import require_playable
-from baselines.names import ALGORITHMS
-from baselines.outputs import locked, output_folder, write_csv
-from baselines.tables import merged, nested
 from baselines.training.folder import SETTINGS, read_settings
+from baselines.training.names import ALGORITHMS
+from baselines.training.tables import merged, nested
 
 MAX_RUNS = 10_000
 TABLE = "sweep.csv"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from baselines.cli import (
+from baselines.cluster.connection import ray_cluster, spread
+from baselines.common.cli import (
     Command,
     Count,
     env_option,
@@ -13,11 +14,10 @@ from baselines.cli import (
     parse_assignments,
     seed_option,
 )
-from baselines.cluster.connection import ray_cluster, spread
+from baselines.common.files import locked, output_folder, require_unused, write_csv, write_figure
 from baselines.judging.figures import ratings_figure
 from baselines.judging.round_robin import cross_table, ratings, round_robin
-from baselines.names import ENVS
-from baselines.outputs import locked, output_folder, require_unused, write_csv, write_figure
+from baselines.training.names import ENVS
 from soccer_envs import make_game
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from baselines.cli import Command, backend_option, budget_options, changes_from, env_option
-from baselines.names import ALGORITHMS
-from baselines.outputs import output_folder
-from baselines.tables import merged
+from baselines.common.cli import Command, backend_option, budget_options, changes_from, env_option
+from baselines.common.files import output_folder
+from baselines.training.names import ALGORITHMS
+from baselines.training.tables import merged
 
 
 @click.command(cls=Command)

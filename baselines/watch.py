@@ -12,7 +12,7 @@ import click
 import imageio.v2 as imageio
 import numpy as np
 
-from baselines.cli import (
+from baselines.common.cli import (
     Command,
     Count,
     env_option,
@@ -20,9 +20,9 @@ from baselines.cli import (
     parse_assignments,
     seed_option,
 )
+from baselines.common.files import new_file, write_atomically
 from baselines.judging.entrants import game_for, opponents_of, team_of
 from baselines.judging.matches import seated
-from baselines.outputs import new_file, write_atomically
 from soccer_envs import Batch, Seats
 from soccer_envs.window import Window
 

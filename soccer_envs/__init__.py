@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from soccer_envs.batch import Batch, make_batch
 from soccer_envs.compiled.pipeline import available_cores
-from soccer_envs.engine import EngineError
-from soccer_envs.game import Game
+from soccer_envs.core.batch import Batch
+from soccer_envs.core.engine import EngineError
+from soccer_envs.core.game import Game
+from soccer_envs.core.seats import Seats
+from soccer_envs.make import make_batch
 from soccer_envs.policies import Policy, load_policy, policy_metadata
 from soccer_envs.registry import GAMES, make_game, register_views
-from soccer_envs.seats import Seats
 
 if TYPE_CHECKING:
     from soccer_envs.policies import Player

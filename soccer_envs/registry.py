@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from soccer_envs.checks import one_of
-from soccer_envs.game import Game
+from soccer_envs.core.checks import one_of
+from soccer_envs.core.game import Game
 
 GAMES = {
     "soccer/soccer_twos-v0": "soccer_envs.twos.game:SoccerTwos",

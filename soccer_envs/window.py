@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from soccer_envs.canvas import pygame
+from soccer_envs.core.canvas import pygame
 
 KEYS = ("up", "down", "left", "right", "a", "d", "s", "space")
 

@@ -17,7 +17,7 @@ from stable_baselines3.common.utils import update_learning_rate
 from torch import Tensor, nn
 
 from baselines.common.collecting import SequenceCollector
-from baselines.common.memory import require_memory
+from baselines.common.free_memory import require_memory
 from baselines.common.networks import in_pieces
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.common.replay import SequenceReplay, Sequences

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from baselines.common.memory import require_memory
+from baselines.common.free_memory import require_memory
 
 
 class Sequences(NamedTuple):

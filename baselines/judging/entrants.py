@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from baselines.judging.matches import Team
-from baselines.names import ENVS
-from baselines.tables import merged
 from baselines.training.folder import SETTINGS, policy_files, read_settings, without_programs
+from baselines.training.names import ENVS
+from baselines.training.tables import merged
 from soccer_envs import Game, make_game
 
 

@@ -49,7 +49,7 @@ def require_playable(matches: int) -> None:
 def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, deterministic: bool = False) -> Results:
     """The first `matches` matches to start count, however long they last. The first to end would favour short ones."""
     require_playable(matches)
-    fields, agents = min(matches, game.fields), len(game.agents)
+    fields, agents = min(matches, game.evaluation_matches), len(game.agents)
     totals = np.zeros((fields, agents, 1 + len(game.event_names)))
     recorded = np.zeros((matches, *totals.shape[1:]), np.float32)
     outcomes, lengths = np.zeros((2, matches), np.int64)

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from pydantic import Field, PositiveInt
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from baselines.common.memory import require_memory
+from baselines.common.free_memory import require_memory
 from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
 from baselines.common.scaling import RunningScale
 from baselines.ppo.buffer import TensorRolloutBuffer

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from baselines.outputs import write_atomically
+from baselines.common.files import write_atomically
 from baselines.training.folder import CHECKPOINT, RUN_FORMAT
 from baselines.training.learner import Learner
 

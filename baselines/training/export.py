@@ -10,8 +10,8 @@ import onnx
 import torch
 from torch import nn
 
+from baselines.common.files import write_atomically
 from baselines.common.networks import set_bfloat16
-from baselines.outputs import write_atomically
 from baselines.training.learner import Learner
 from soccer_envs import Game, load_policy, policy_metadata
 

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from baselines.outputs import LOCK, UNFINISHED, write_atomically
+from baselines.common.files import LOCK, UNFINISHED, write_atomically
 
 RUN_FORMAT = 1
 SETTINGS, CHECKPOINT, PROGRESS = "settings.json", "checkpoint.pt", "progress.csv"

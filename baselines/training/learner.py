@@ -14,7 +14,7 @@ from baselines.common.off_policy import SequenceAlgorithm
 from baselines.common.options import Positive, Table, Weight, keywords_of, require_known
 from baselines.encoding.vec_encode import VecEncode
 from baselines.league.league import League
-from baselines.names import ALGORITHMS, ENVS
+from baselines.training.names import ALGORITHMS, ENVS
 from baselines.training.recipes import Settings
 from soccer_envs import available_cores, make_batch, make_game
 

@@ -9,7 +9,7 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from baselines.outputs import write_atomically
+from baselines.common.files import write_atomically
 from baselines.training.folder import PROGRESS, PROGRESS_COLUMNS, read_progress
 
 

@@ -9,8 +9,8 @@ from pydantic import Field, PositiveInt, model_validator
 
 from baselines.common.options import Positive, Table, Weight, require_known
 from baselines.league.league import Opponents
-from baselines.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
-from baselines.tables import merged, parse_toml
+from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
+from baselines.training.tables import merged, parse_toml
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8

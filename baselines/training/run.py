@@ -16,7 +16,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
 
-from baselines.outputs import locked, require_unused
+from baselines.common.files import locked, require_unused
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.export import export_policies
 from baselines.training.folder import (

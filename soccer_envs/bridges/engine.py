@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from soccer_envs.engine import Engine
+from soccer_envs.core.engine import Engine
 
 START_SECONDS = 60.0
 

@@ -8,11 +8,11 @@ from gymnasium import spaces
 from soccer_envs.compiled.jit import kernel
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import span
+from soccer_envs.core.trees import Tree
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.masks import kind_masks
 from soccer_envs.hfo.menu import KIND, Menu
 from soccer_envs.hfo.rules import NO_AGENT
-from soccer_envs.trees import Tree
 
 
 class ActionFormat:

@@ -11,10 +11,10 @@ from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import as_rows, clear_rows, span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import length
-from soccer_envs.engine import Engine
+from soccer_envs.core.engine import Engine
+from soccer_envs.core.state import checked_fields
+from soccer_envs.core.trees import Tree
 from soccer_envs.hfo.actions import ActionFormat
-from soccer_envs.state import checked_fields
-from soccer_envs.trees import Tree
 
 MAX_MESSAGE_SIZE = 1024
 HEARING_RANGE = 50.0

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import flag, one_of, whole_number
-from soccer_envs.compiled.lanes import LANES
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.engine import Engine
-from soccer_envs.game import NATIVE, Game, Script
+from soccer_envs.core.checks import flag, one_of, whole_number
+from soccer_envs.core.engine import Engine
+from soccer_envs.core.game import NATIVE, Game, Script
+from soccer_envs.core.rewards import Reward
+from soccer_envs.core.trees import Tree
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo import events
 from soccer_envs.hfo.actions import ActionFormat
@@ -20,13 +21,11 @@ from soccer_envs.hfo.features import feature_names, feature_space
 from soccer_envs.hfo.menu import Menu
 from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
 from soccer_envs.hfo.scripts import Wishes, scripted, steered, still
-from soccer_envs.hfo.simulator import Simulator
+from soccer_envs.hfo.simulator import Simulator, matches_per_chunk
 from soccer_envs.policies.policy import ScriptedPolicy, feature_count
-from soccer_envs.rewards import Reward
-from soccer_envs.trees import Tree
 
 if TYPE_CHECKING:
-    from soccer_envs.canvas import Canvas
+    from soccer_envs.core.canvas import Canvas
 
 SIDES = {"offense": c.OFFENSE, "defense": c.DEFENSE}
 
@@ -113,9 +112,7 @@ class HalfFieldOffense(Game):
             c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE, roster),
         }
         self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
-        # Every player observes every other, and planning costs more than the rest of a step.
-        plans = self.action_format.has_planners or len(self.agents) < len(roster)
-        self.chunk = LANES * max(1, (96 if plans else 288) // (len(roster) * (len(roster) + 4)))
+        self.chunk = matches_per_chunk(roster, self.action_format)
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}
         self.observation_spaces = {agent: self._observation_space(side) for agent, side in sides.items()}
@@ -137,7 +134,7 @@ class HalfFieldOffense(Game):
             raise ValueError("the HFO server tells only agents what happens, so it needs one")
         if self.teams["defense"] and self.features == "low":
             raise ValueError('on the HFO server, defenders see nobody in the low-level features: use features="high"')
-        self.fields = 2
+        self.evaluation_matches = 2
 
     def menu(self, side: str = "offense") -> Menu:
         """Its `kinds` and `parameter_names` name the entries of a side's actions."""
@@ -229,4 +226,4 @@ class HalfFieldOffense(Game):
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.hfo import rendering  # Here, because it loads pygame.
 
-        return rendering.draw(state, tally, self.roster, self.overlays, self.ringed)
+        return rendering.draw(state, tally, self.roster, self.overlays, self.highlighted)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soccer_envs.checks import one_of
+from soccer_envs.core.checks import one_of
 from soccer_envs.hfo import constants as c
 
 # What a kind needs in order to apply. Padding needs NO_KIND, and GOALIE is only for players who are not one.

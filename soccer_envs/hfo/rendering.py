@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from soccer_envs.canvas import CHALK, INK, WHITE, Canvas
+from soccer_envs.core.canvas import CHALK, INK, WHITE, Canvas
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.rules import NO_AGENT
 
@@ -33,7 +33,11 @@ def _pitch() -> Canvas:
 
 
 def draw(
-    state: Mapping[str, np.ndarray], tally: np.ndarray, roster: np.ndarray, overlays: Collection[str], ringed: list[int]
+    state: Mapping[str, np.ndarray],
+    tally: np.ndarray,
+    roster: np.ndarray,
+    overlays: Collection[str],
+    highlighted: list[int],
 ) -> Canvas:
     canvas = _pitch().copy()
     if "messages" in overlays and "heard" in state:
@@ -41,7 +45,7 @@ def draw(
     for who, pos, body, stamina in zip(roster, state["pos"], state["body"], state["stamina"], strict=True):
         colour = _GOALIE if who["goalie"] else _COLOURS[who["side"]]
         canvas.player(pos, (np.cos(body), np.sin(body)), c.SERVER_REACH, colour, str(who["number"]))
-        if who["agent"] in ringed:
+        if who["agent"] in highlighted:
             canvas.ring(pos, c.SERVER_REACH)
         if "stamina" in overlays:
             canvas.line(pos + [(-1.5, 2.3), (1.5, 2.3)], INK, width=4)

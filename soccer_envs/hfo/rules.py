@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.checks import flag, real_number, whole_number
+from soccer_envs.core.checks import flag, real_number, whole_number
 from soccer_envs.hfo import constants as c
 
 NO_AGENT = -1

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from soccer_envs.compiled.lanes import LANES
 from soccer_envs.compiled.pipeline import Pipeline
+from soccer_envs.core.simulation import Simulation
+from soccer_envs.core.trees import Tree
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
 from soccer_envs.hfo.high_features import observe_high
@@ -11,10 +14,14 @@ from soccer_envs.hfo.planning.plan import plan
 from soccer_envs.hfo.referee import kick_off, play
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import LIMITS, MATCH, ORDER, PLAYER, STATE_FORMAT
-from soccer_envs.simulation import Simulation
-from soccer_envs.trees import Tree
 
 _UNREPORTED = np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64)
+
+
+def matches_per_chunk(roster: np.ndarray, actions: ActionFormat) -> int:
+    """Every player observes every other, and planning costs more than the rest of a step."""
+    plans = actions.has_planners or np.any(roster["agent"] == NO_AGENT)
+    return LANES * max(1, (96 if plans else 288) // (len(roster) * (len(roster) + 4)))
 
 
 class Simulator(Simulation):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from soccer_envs.game import Game
+from soccer_envs.core.game import Game
 from soccer_envs.policies.policy import Policy, RandomPolicy, ScriptedPolicy
 from soccer_envs.registry import make_game
 

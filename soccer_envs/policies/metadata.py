@@ -2,7 +2,7 @@
 
 import json
 
-from soccer_envs.game import Game
+from soccer_envs.core.game import Game
 
 METADATA_KEY = "soccer_envs"
 POLICY_FORMAT = 1

@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
 
-from soccer_envs.game import Game
+from soccer_envs.core.game import Game
 from soccer_envs.policies.metadata import METADATA_KEY, POLICY_FORMAT
 from soccer_envs.policies.policy import Policy
 

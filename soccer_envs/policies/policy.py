@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import flag, numeric_array, whole_number
-from soccer_envs.game import Game, Script
-from soccer_envs.trees import Tree, is_branch, tree_map
+from soccer_envs.core.checks import flag, numeric_array, whole_number
+from soccer_envs.core.game import Game, Script
+from soccer_envs.core.trees import Tree, is_branch, tree_map
 
 
 def feature_count(space: Any) -> int:

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import one_of, whole_number
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.engine import Engine
-from soccer_envs.game import NATIVE, Game, Script
-from soccer_envs.rewards import Reward, Rewards
+from soccer_envs.core.checks import one_of, whole_number
+from soccer_envs.core.engine import Engine
+from soccer_envs.core.game import NATIVE, Game, Script
+from soccer_envs.core.rewards import Reward, Rewards
 from soccer_envs.twos import constants, events, scripts
 from soccer_envs.twos.simulator import KICKS, Simulator
 from soccer_envs.twos.state import MAX_CYCLES
 
 if TYPE_CHECKING:
-    from soccer_envs.canvas import Canvas
+    from soccer_envs.core.canvas import Canvas
 
 BRANCHES = (3, 3, 3)
 UNITY_CYCLES = constants.UNITY_MAX_TICKS // constants.TICKS_PER_DECISION
@@ -68,7 +68,7 @@ class SoccerTwos(Game):
     def _keep_to_unity(self, reward: Reward) -> None:
         if self.kick != "contact" or self.max_cycles != UNITY_CYCLES:
             raise ValueError(f"Unity's scene fixes the kick, and max_cycles at {UNITY_CYCLES:,}")
-        self.event_names, self.statistics, self.fields = events.EVENTS[: events.RESULT + 1], (), 8
+        self.event_names, self.statistics, self.evaluation_matches = events.EVENTS[: events.RESULT + 1], (), 8
         if self.rewards.weights[:, len(self.event_names) :].any():
             raise ValueError(
                 f'Unity sends rays and goals only, so the reward must be "sparse" or of {self.event_names}'
@@ -98,4 +98,4 @@ class SoccerTwos(Game):
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.twos import rendering  # Here, because it loads pygame.
 
-        return rendering.draw(state, tally, self.overlays, self.ringed)
+        return rendering.draw(state, tally, self.overlays, self.highlighted)

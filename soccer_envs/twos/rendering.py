@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from soccer_envs.canvas import CHALK, SURROUND, WHITE, Canvas
+from soccer_envs.core.canvas import CHALK, SURROUND, WHITE, Canvas
 from soccer_envs.twos import constants as c
 
 BLUE, PURPLE, STONE = (52, 132, 235), (168, 92, 220), (150, 160, 168)
@@ -45,7 +45,9 @@ def _pitch() -> Canvas:
     return canvas
 
 
-def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collection[str], ringed: list[int]) -> Canvas:
+def draw(
+    state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collection[str], highlighted: list[int]
+) -> Canvas:
     canvas = _pitch().copy()
     for player in range(c.PLAYERS) if "rays" in overlays else ():
         bearings = state["yaw"][player] + c.RAY_BEARINGS
@@ -57,7 +59,7 @@ def draw(state: Mapping[str, np.ndarray], tally: np.ndarray, overlays: Collectio
     for player, (pos, yaw) in enumerate(zip(state["pos"], state["yaw"], strict=True)):
         colour = BLUE if player < c.TEAM_SIZE else PURPLE
         canvas.player(pos, (np.sin(yaw), np.cos(yaw)), c.PLAYER_RADIUS, colour, str(player % c.TEAM_SIZE))
-    for player in ringed:
+    for player in highlighted:
         canvas.ring(state["pos"][player], c.PLAYER_RADIUS)
     canvas.ball(state["ball_pos"], c.BALL_RADIUS)
     if state["outcome"]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.simulation import Simulation
+from soccer_envs.core.simulation import Simulation
 from soccer_envs.twos.constants import TICKS_PER_DECISION
 from soccer_envs.twos.observation import observe
 from soccer_envs.twos.referee import kick_off, play

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from soccer_envs.batch import ResetNeeded
-from soccer_envs.trees import Tree, tree_map
+from soccer_envs.core.batch import ResetNeeded
+from soccer_envs.core.trees import Tree, tree_map
 from soccer_envs.views.parallel import SoccerParallelEnv
 
 

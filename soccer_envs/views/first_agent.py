@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.batch import Batch
+from soccer_envs.core.batch import Batch
+from soccer_envs.core.seats import Seats
 from soccer_envs.policies import Player
-from soccer_envs.seats import Seats
 
 
 class FirstAgent:

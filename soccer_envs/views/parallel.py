@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from soccer_envs.actions import ActionCheck
-from soccer_envs.batch import Batch, ResetNeeded
-from soccer_envs.game import RENDER_MODES
+from soccer_envs.core.actions import ActionCheck
+from soccer_envs.core.batch import Batch, ResetNeeded
+from soccer_envs.core.game import RENDER_MODES
+from soccer_envs.core.trees import Tree, is_branch, put, stacked, take, unpadded
 from soccer_envs.registry import make_game
-from soccer_envs.trees import Tree, is_branch, put, stacked, take, unpadded
 
 
 class SoccerParallelEnv(ParallelEnv):

@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from soccer_envs.batch import make_batch
+from soccer_envs.core.seats import Seats
+from soccer_envs.core.trees import Tree, stacked, tree_map, unpadded
+from soccer_envs.make import make_batch
 from soccer_envs.policies import Player
 from soccer_envs.registry import game_class
-from soccer_envs.seats import Seats
-from soccer_envs.trees import Tree, stacked, tree_map, unpadded
 
 
 class BatchVecEnv(VecEnv):

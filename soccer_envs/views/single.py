@@ -6,12 +6,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from soccer_envs.actions import ActionCheck
-from soccer_envs.batch import Batch, ResetNeeded
-from soccer_envs.game import RENDER_MODES
+from soccer_envs.core.actions import ActionCheck
+from soccer_envs.core.batch import Batch, ResetNeeded
+from soccer_envs.core.game import RENDER_MODES
+from soccer_envs.core.trees import Tree, tree_map
 from soccer_envs.policies import Player
 from soccer_envs.registry import make_game
-from soccer_envs.trees import Tree, tree_map
 from soccer_envs.views.first_agent import FirstAgent
 
 

@@ -7,10 +7,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from soccer_envs.batch import Seed, make_batch
-from soccer_envs.game import RENDER_MODES
+from soccer_envs.core.batch import Seed
+from soccer_envs.core.game import RENDER_MODES
+from soccer_envs.core.trees import Tree, tree_map
+from soccer_envs.make import make_batch
 from soccer_envs.policies import Player
-from soccer_envs.trees import Tree, tree_map
 from soccer_envs.views.first_agent import FirstAgent
 
 _AUTORESET = {AutoresetMode.NEXT_STEP: "next_step", AutoresetMode.SAME_STEP: "same_step"}

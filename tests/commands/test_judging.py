@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baselines import evaluate, plot, tournament, watch
+from baselines.common.files import locked
 from baselines.judging.elo import fit_elo
 from baselines.judging.entrants import team_of
 from baselines.judging.matches import play, play_both_sides, seated
 from baselines.judging.report import rate
 from baselines.judging.round_robin import distinct_labels
-from baselines.outputs import locked
 from soccer_envs import Batch, load_policy, make_game
 from tests.commands.conftest import run
 from tests.contract.cases import HFO, TWOS

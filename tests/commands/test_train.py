@@ -15,8 +15,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from baselines import plot, train
-from baselines.cli import parse_assignments
-from baselines.outputs import output_folder
+from baselines.common.cli import parse_assignments
+from baselines.common.files import output_folder
 from baselines.training import folder as run_folder
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.export import export_policies

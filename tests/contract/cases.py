@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from soccer_envs.trees import put, tree_map, unpadded
+from soccer_envs.core.trees import put, tree_map, unpadded
 
 TWOS, HFO = "soccer/soccer_twos-v0", "soccer/hfo-v0"
 CASES = {

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soccer_envs import make_batch
-from soccer_envs.trees import take, tree_map, unpadded
+from soccer_envs.core.trees import take, tree_map, unpadded
 from tests.contract.cases import HFO, TWOS, action_script, both_games, every_case, leaves, rows, same
 
 

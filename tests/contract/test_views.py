@@ -12,7 +12,7 @@ from pettingzoo import test as checks
 
 import soccer_envs
 from soccer_envs import hfo_v0, make_batch, make_sb3_vec, soccer_twos_v0
-from soccer_envs.trees import take, unpadded
+from soccer_envs.core.trees import take, unpadded
 from tests.contract.cases import HFO, TWOS, action_script, both_games, every_case, rows, same
 
 # What PettingZoo says of any env with Dict or MultiDiscrete spaces, or with sides that differ.
@@ -208,11 +208,11 @@ def test_a_player_swapped_in_after_a_seed_repeats_its_match():
 @both_games
 def test_pictures_ring_an_agent_and_caption_the_end(env_id):
     plain = soccer_envs.make_batch(env_id)
-    ringed = soccer_envs.make_batch(env_id, overlays=plain.agents[1])
-    plain.reset(seed=0), ringed.reset(seed=0)
+    highlighted = soccer_envs.make_batch(env_id, overlays=plain.agents[1])
+    plain.reset(seed=0), highlighted.reset(seed=0)
     running = plain.picture()
     plain.set_state({"outcome": [1]})
-    assert 100 < (running != ringed.picture()).any(-1).sum() < (running != plain.picture()).any(-1).sum()
+    assert 100 < (running != highlighted.picture()).any(-1).sum() < (running != plain.picture()).any(-1).sum()
 
 
 def test_a_process_with_a_window_can_be_terminated():

@@ -7,7 +7,8 @@ import numpy as np
 
 from soccer_envs.bridges.engine import START_SECONDS, RealEngine
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.engine import EngineError
+from soccer_envs.core.engine import EngineError
+from soccer_envs.core.trees import Tree
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
 from soccer_envs.hfo.bridge.server import Server
@@ -16,7 +17,6 @@ from soccer_envs.hfo.events import FIRST_KICK, TOUCH
 from soccer_envs.hfo.features import KICKABLE, feature_names
 from soccer_envs.hfo.menu import ACTIONS
 from soccer_envs.hfo.state import ORDER
-from soccer_envs.trees import Tree
 
 _PARAMETER_COUNTS = {action.id: len(action.parameters) for action in ACTIONS.values()} | {c.PASS: 1, c.MARK_PLAYER: 1}
 _KICKS = {c.KICK, c.KICK_TO, c.DRIBBLE_TO, c.SHOOT, c.PASS, c.DRIBBLE}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.bridges.children import Children
-from soccer_envs.engine import EngineError
+from soccer_envs.core.engine import EngineError
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.rules import NO_AGENT, UNLIMITED
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from soccer_envs.bridges.children import Children
 from soccer_envs.bridges.engine import START_SECONDS
-from soccer_envs.engine import EngineError
+from soccer_envs.core.engine import EngineError
 from soccer_envs.twos.bridge import protocol
 
 EDITOR = "editor"

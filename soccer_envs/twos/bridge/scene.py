@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.engine import EngineError
+from soccer_envs.core.engine import EngineError
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.bridge import protocol
 from soccer_envs.twos.bridge.link import Link

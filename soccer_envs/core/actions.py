@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import numeric_array
 from soccer_envs.compiled.screening import first_bad_choice, first_not_finite
-from soccer_envs.trees import Layout, Tree, is_branch
+from soccer_envs.core.checks import numeric_array
+from soccer_envs.core.trees import Layout, Tree, is_branch
 
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.checks import one_of, real_number
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.engine import Engine
-from soccer_envs.rewards import Reward, Rewards, Terms
-from soccer_envs.trees import Tree
+from soccer_envs.core.checks import one_of, real_number
+from soccer_envs.core.engine import Engine
+from soccer_envs.core.rewards import Reward, Rewards, Terms
+from soccer_envs.core.trees import Tree
 
 if TYPE_CHECKING:
-    from soccer_envs.canvas import Canvas
+    from soccer_envs.core.canvas import Canvas
 
 NATIVE = "native"
 RENDER_MODES = ("human", "rgb_array")
@@ -50,7 +50,7 @@ class Game(ABC):
     # The backend's name for the real engine.
     real_backend: ClassVar[str]
     # How many matches an evaluation plays at once.
-    fields = 256
+    evaluation_matches = 256
 
     observation_spaces: dict[str, spaces.Space]
     action_spaces: dict[str, spaces.Space]
@@ -78,7 +78,7 @@ class Game(ABC):
         listed = [overlays] if isinstance(overlays, str) else overlays
         self.overlays = [one_of("overlay", name, (*self.overlay_names, *self.agents)) for name in listed]
         # The columns of the agents that the picture singles out.
-        self.ringed = [column for column, agent in enumerate(self.agents) if agent in self.overlays]
+        self.highlighted = [column for column, agent in enumerate(self.agents) if agent in self.overlays]
 
     @property
     def sides(self) -> list[str]:

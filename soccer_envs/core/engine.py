@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.trees import Tree
+from soccer_envs.core.trees import Tree
 
 
 class EngineError(RuntimeError):

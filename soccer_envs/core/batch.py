@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import gymnasium
 import numpy as np
 
-from soccer_envs.actions import ActionCheck
-from soccer_envs.checks import flag, one_of, whole_number
 from soccer_envs.compiled.pipeline import MAX_THREADS, Pipeline, available_cores
 from soccer_envs.compiled.stages import settle
-from soccer_envs.game import NATIVE, Game
-from soccer_envs.memory import OwnArrays, SharedArrays
-from soccer_envs.registry import make_game
-from soccer_envs.rewards import named_events
-from soccer_envs.trees import Layout, Tree, tree_map
+from soccer_envs.core.actions import ActionCheck
+from soccer_envs.core.checks import flag, one_of, whole_number
+from soccer_envs.core.game import NATIVE, Game
+from soccer_envs.core.memory import OwnArrays, SharedArrays
+from soccer_envs.core.rewards import named_events
+from soccer_envs.core.trees import Layout, Tree, tree_map
 
 if TYPE_CHECKING:
     from soccer_envs.window import Window
@@ -267,16 +266,3 @@ def _state_fields(fields: Any) -> Mapping[str, Any]:
     if not isinstance(fields, Mapping):
         raise TypeError(f"a state must be a dict of arrays, not {fields!r:.80}")
     return fields
-
-
-def make_batch(
-    env_id: str,
-    num_envs: int = 1,
-    *,
-    threads: int | None = None,
-    copy: bool = True,
-    autoreset: str = "same_step",
-    **options: Any,
-) -> Batch:
-    """`num_envs` matches of a game, with the game's `options`. By default large batches use every core."""
-    return Batch(make_game(env_id, **options), num_envs, threads=threads, copy=copy, autoreset=autoreset)

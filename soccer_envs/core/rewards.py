@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.checks import numeric_array, one_of, real_number
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import weigh
+from soccer_envs.core.checks import numeric_array, one_of, real_number
 
 Terms = Mapping[str, float | Sequence[float] | Mapping[str, float]]
 RewardFunction = Callable[[dict[str, np.ndarray]], Any]

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.engine import Engine
-from soccer_envs.state import Limits, columns_of, read_state, write_state
+from soccer_envs.core.engine import Engine
+from soccer_envs.core.state import Limits, columns_of, read_state, write_state
 
 
 class Simulation(Engine):

@@ -7,8 +7,8 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from baselines.names import ENVS
-from baselines.tables import merged, nested, parse_toml
+from baselines.training.names import ENVS
+from baselines.training.tables import merged, nested, parse_toml
 from soccer_envs import EngineError
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.checks import numeric_array, one_of
+from soccer_envs.core.checks import numeric_array, one_of
 
 FORMAT_FIELD = "format"
 

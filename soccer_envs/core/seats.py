@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.actions import ActionCheck
-from soccer_envs.batch import Batch, Seed
+from soccer_envs.core.actions import ActionCheck
+from soccer_envs.core.batch import Batch, Seed
+from soccer_envs.core.trees import Tree, put, take, unpadded
 from soccer_envs.policies import Player, Policy, load_policy
-from soccer_envs.trees import Tree, put, take, unpadded
 
 
 class _Crew:
