@@ -61,6 +61,7 @@ class Game(ABC):
         self,
         teams: Mapping[str, Sequence[str]],
         reward: Reward,
+        start: Callable[..., Mapping[str, Any]] | None,
         render_mode: str | None,
         overlays: Sequence[str],
         backend: str,
@@ -75,6 +76,11 @@ class Game(ABC):
         self.engine_timeout = real_number("engine_timeout", engine_timeout, 0.1, 3600)
         if self.render_mode and backend != NATIVE:
             raise ValueError(f"backend={backend!r} does not show its state, so it has no render_mode")
+        if start is not None and not callable(start):
+            raise TypeError(f"start must be a function of (rng, count) that returns state fields, not {start!r:.80}")
+        if start is not None and backend != NATIVE:
+            raise ValueError(f"backend={backend!r} cannot be given a state, so it takes no start")
+        self.start = start
         listed = [overlays] if isinstance(overlays, str) else overlays
         self.overlays = [one_of("overlay", name, (*self.overlay_names, *self.agents)) for name in listed]
         # The columns of the agents that the picture singles out.

@@ -1,7 +1,7 @@
 """Half Field Offense: its options, spaces and built-in players."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,6 +63,7 @@ class HalfFieldOffense(Game):
         messages: int | str | None = None,
         hearing: str = "all",
         reward: Reward = "shaped",
+        start: Callable[..., Mapping[str, Any]] | None = None,
         max_cycles: int | None = None,
         frames_per_trial: int | None = None,
         untouched_time: int = 100,
@@ -93,7 +94,7 @@ class HalfFieldOffense(Game):
             ]
             for side, sign in SIDES.items()
         }
-        super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
+        super().__init__(teams, reward, start, render_mode, overlays, backend, engine_timeout)
         self.features = one_of("features", features, ("low", "high"))
         self.fullstate, self.hfo_home = flag("fullstate", fullstate), hfo_home
         self.private_network = flag("private_network", private_network)

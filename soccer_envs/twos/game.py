@@ -1,8 +1,8 @@
 """SoccerTwos: its options, spaces and built-in players."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -42,6 +42,7 @@ class SoccerTwos(Game):
         self,
         *,
         reward: Reward = "sparse",
+        start: Callable[..., Mapping[str, Any]] | None = None,
         kick: str = "contact",
         max_cycles: int = UNITY_CYCLES,
         render_mode: str | None = None,
@@ -51,7 +52,7 @@ class SoccerTwos(Game):
         engine_timeout: float = 10.0,
     ) -> None:
         teams = {"blue": ["blue_0", "blue_1"], "purple": ["purple_0", "purple_1"]}
-        super().__init__(teams, reward, render_mode, overlays, backend, engine_timeout)
+        super().__init__(teams, reward, start, render_mode, overlays, backend, engine_timeout)
         self.kick = one_of("kick", kick, KICKS)
         self.max_cycles = whole_number("max_cycles", max_cycles, 1, MAX_CYCLES)
         self.observation_spaces = {
