@@ -1,6 +1,7 @@
 """A stand-in for a GPU. Tensors stay on the CPU, but report the device `cuda` and refuse what CUDA's would."""
 
 import contextlib
+from types import SimpleNamespace
 from unittest import mock
 
 import torch
@@ -95,10 +96,13 @@ class PretendGpu(TorchFunctionMode):
 
 @contextlib.contextmanager
 def pretend_gpu():
-    """Only for the calling thread."""
+    """Lets the calling thread use `cuda`, with any build of torch and no driver. Yields the `PretendGpu`."""
+    # Optimizers ask whether a CUDA graph is being captured, and a CUDA build would ask the driver.
+    stream = SimpleNamespace(is_capturing=lambda: False)
     with (
         mock.patch.multiple(torch.cuda, is_available=lambda: True, mem_get_info=lambda device: (2**33, 2**33)),
-        mock.patch.object(torch.cuda, "is_current_stream_capturing", lambda: False),
+        mock.patch.object(torch.cuda, "is_current_stream_capturing", stream.is_capturing),
+        mock.patch.object(torch.accelerator, "current_stream", lambda: stream),
         mock.patch.object(torch, "Generator", _Generator),
         PretendGpu() as gpu,
     ):
