@@ -1,6 +1,6 @@
 """Many matches of one game, stepped together. Every other interface is a view of this one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +13,9 @@ from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.checks import flag, one_of, whole_number
 from soccer_envs.core.game import NATIVE, Game
 from soccer_envs.core.memory import OwnArrays, SharedArrays
-from soccer_envs.core.rewards import named_events
+from soccer_envs.core.rewards import Reward, Rewards, named_events
+from soccer_envs.core.starts import Seed, StartFunction, checked_reset_mask, draw_starts, match_seeds
+from soccer_envs.core.state import State, StateTable
 from soccer_envs.core.trees import Layout, Tree, tree_map
 
 if TYPE_CHECKING:
@@ -24,8 +26,6 @@ MAX_OBSERVATION_BYTES = 2**31
 
 # A smaller share of a step takes less time than waking a thread for it.
 _CHUNKS_PER_THREAD = 8
-
-Seed = int | Sequence[int] | None
 
 
 class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
@@ -67,73 +67,127 @@ class Batch:
         self._tally = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
         # The outcomes of the matches that are over, if there are any.
         self._waiting: np.ndarray | None = None
+        # False also while the engine works, so that after a failure or a Ctrl-C nobody plays on from half a step.
         self._started = False
         self._window: Window | None = None
+        self._use_rewards(game.rewards)
+        self.set_start(getattr(game, "start", None))
         self._engine = game.open(self._pipeline)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
-        """Start every match afresh, from `options["state"]` if given. `seed` is one number, or one per match."""
+        """Begin new episodes, and return every match's observations and the info.
+
+        `seed` is one number, or one per match. `options["reset_mask"]` has a bool per match, and limits the reset
+        to those. `options["state"]` has fields that replace those of the start, with a row for every match.
+        """
         if not isinstance(options, Mapping | None):
             raise TypeError(f"options must be a dict, not {options!r}")
-        fields = (options or {}).get("state")
-        streams = _streams(seed, self.num_envs) if seed is not None or not self._started else None
+        options = options or {}
+        mask = checked_reset_mask(options.get("reset_mask"), self.num_envs)
+        partial = not mask.all()
+        if partial:
+            self._require_simulator("reset_mask")
+            self._require_start("a reset with reset_mask")
+        seeds = match_seeds(seed, self.num_envs) if seed is not None or not self._started else None
+        given = {} if options.get("state") is None else self._state_table().checked(options["state"], self.num_envs)
+        fields = self._draw_starts(mask, seeds) | {name: values[mask] for name, values in given.items()}
+
         if not self._started:
             self._prepare()
         obs = self._next_obs()
-        # Asked for even before the first reset, so that an engine without states refuses before it starts.
-        before = None if fields is None else self._engine.get_state()
-        self._engine.reset(streams, obs)
-        if fields is not None:
-            try:
-                self._engine.set_state(_state_fields(fields), obs)
-            except (TypeError, ValueError):
-                if before is not None and self._started:
-                    self._engine.set_state(before, obs)
-                raise
+        self._started = False
+        if partial:
+            self._engine.reset_matches(mask.astype(np.int64), seeds, obs)
+        else:
+            self._engine.reset(seeds, obs)
+        self._waiting = None
+        if partial or fields:
+            self._write_state(fields, mask, obs)
         self._started = True
-        self._waiting = None if fields is None else self._finished_in_state()
-        self._events[...] = 0
+
+        self._events[mask] = 0
         if seed is not None:
-            self._tally[...] = 0
-        if self.game.render_mode == "human":
-            self.render()
+            self._tally[mask] = 0
         info = {"outcome": np.zeros(self.num_envs, np.int64), **self._engine.info(obs)}
         if self.autoreset == "same_step":
             info["final_obs"] = self._final_obs(obs, None)
+        if self.game.render_mode == "human":
+            self.render()
         return obs, info
 
     def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play one decision. Returns observations, rewards, terminated, truncated and info."""
-        self._require_start("step")
-        checked = self._check_actions(actions, self._leading)
-        obs, idle = self._next_obs(), self._waiting
-        outcome = np.empty(self.num_envs, np.int64)
-        terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
-        info: dict[str, Any] = {"outcome": None}
-        # It stays so if an engine fails or an interrupt comes, since half a step cannot be played on from.
-        self._started = False
-        with self._pipeline:
-            self._engine.step(checked, obs, self._events, outcome)
-            self._pipeline.run(settle, outcome, self.game.time_outcome, self._tally, terminated, truncated)
-            if idle is not None:
-                self._engine.restart(idle, obs)
-            if self.autoreset == "same_step":
-                finished = outcome if self._pipeline.gathers else _if_any(outcome)
-                info["final_obs"] = self._final_obs(obs, finished)
-                if finished is not None:
-                    self._engine.restart(finished, obs)
-            info.update(self._engine.info(obs))
-            rewards = self.game.rewards.weighted(self._events, self._pipeline)
-        info["outcome"] = outcome.copy()
-        self._waiting = None if self.autoreset == "same_step" else _if_any(outcome)
-        self._started = True
-        if rewards is None:
-            rewards = self.game.rewards.computed(self._events)
-            if idle is not None:
-                rewards[idle != 0] = 0
+        self._require_start("step()")
+        sitting_out = self._waiting
+        obs, outcome, terminated, truncated = self._play(self._check_actions(actions, self._leading))
+        finished = _if_any(outcome)
+
+        rewards = self._rewards.compute(self._events, self.get_state, self._pipeline)
+        if sitting_out is not None:
+            rewards[sitting_out != 0] = 0
+
+        info = {"outcome": outcome.copy()}
+        if self.autoreset == "same_step":
+            info["final_obs"] = self._final_obs(obs, finished)
+            self._restart(self._waiting, obs)
+        else:
+            self._restart(sitting_out, obs)
+        info.update(self._engine.info(obs))
+
         if self.game.render_mode == "human":
             self.render()
         return obs, rewards, terminated, truncated, info
+
+    def _play(self, actions: Tree) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray]:
+        """Step the running matches. Returns observations, outcomes, terminated and truncated."""
+        obs, outcome = self._next_obs(), np.empty(self.num_envs, np.int64)
+        terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
+        self._started = False
+        with self._pipeline:
+            self._engine.step(actions, obs, self._events, outcome)
+            self._pipeline.run(settle, outcome, self.game.time_outcome, self._tally, terminated, truncated)
+        self._waiting = _if_any(outcome) if self._waiting is None else self._waiting + outcome
+        self._started = True
+        return obs, outcome, terminated, truncated
+
+    def _restart(self, chosen: np.ndarray | None, obs: Tree) -> None:
+        """Begin the next episode of some waiting matches. If the start function fails, they go on waiting."""
+        if chosen is None:
+            return
+        fields = self._draw_starts(chosen)
+        self._started = False
+        with self._pipeline:
+            self._engine.restart(chosen, obs)
+        if fields:
+            self._state_table().write(fields, chosen.nonzero()[0])
+            self._engine.observe(chosen, obs)
+        self._waiting = None if chosen is self._waiting else _if_any(self._waiting - chosen)
+        self._started = True
+
+    def _draw_starts(self, chosen: np.ndarray, seeds: np.ndarray | None = None) -> State:
+        """The start function's fields for the chosen matches, from new seeds or else from their random streams."""
+        if self._start is None or not chosen.any():
+            return {}
+        table = self._state_table()
+        streams = table.columns["rng"] if seeds is None else seeds
+        return draw_starts(self._start, table, streams[chosen.nonzero()[0]])
+
+    def set_reward(self, reward: Reward) -> None:
+        """From the next step on, pay this batch's agents by `reward`, which is whatever `reward=` takes."""
+        self._use_rewards(Rewards(reward, self.game.reward_presets, self.game.event_names, self.agents))
+
+    def _use_rewards(self, rewards: Rewards) -> None:
+        if rewards.takes_state:
+            self._require_simulator("reward function of (events, state)")
+        self._rewards = rewards
+
+    def set_start(self, start: StartFunction | None) -> None:
+        """Begin this batch's later episodes from `start(rng, count)`, or with None from the game's own starts."""
+        if start is not None:
+            if not callable(start):
+                raise TypeError(f"start must be a function of (rng, count) or None, not {start!r:.80}")
+            self._require_simulator("start function")
+        self._start = start
 
     @property
     def events(self) -> dict[str, np.ndarray]:
@@ -154,23 +208,23 @@ class Batch:
         """Arrays of the shapes that `step` takes."""
         return self._action_layout.zeros(*self._leading)
 
-    def get_state(self) -> dict[str, np.ndarray]:
+    def get_state(self) -> State:
         """A complete copy of every match, random streams included."""
-        self._require_start("get_state")
-        return self._engine.get_state()
+        self._require_start("get_state()")
+        return self._state_table().read()
 
     def set_state(self, fields: Mapping[str, Any]) -> Tree:
         """Replace these fields of the state, and return the observations that result."""
+        checked = self._state_table().checked(fields, self.num_envs)
         if not self._started:
-            return self.reset(options={"state": _state_fields(fields)})[0]
+            return self.reset(options={"state": checked})[0]
         obs = self._next_obs()
-        self._engine.set_state(_state_fields(fields), obs)
-        self._waiting = self._finished_in_state()
+        self._write_state(checked, slice(None), obs)
         return obs
 
     def info(self, obs: Tree) -> dict[str, np.ndarray]:
         """The per-agent arrays of the info, such as masks, for the observations that `set_state` just returned."""
-        self._require_start("info")
+        self._require_start("info()")
         if tree_map(np.shape, obs) != tree_map(lambda leaf: self._leading + leaf.shape, self._obs_layout.leaves):
             raise ValueError("obs must be the observations of this whole batch")
         return self._engine.info(tree_map(lambda leaf, rows: np.array(rows, leaf.dtype), self._obs_layout.leaves, obs))
@@ -235,7 +289,7 @@ class Batch:
     def _require_start(self, call: str) -> None:
         if not self._started:
             cause = "" if self._memory is None else "the last call was cut short: "
-            raise ResetNeeded(f"{cause}call reset() before {call}()")
+            raise ResetNeeded(f"{cause}call reset() before {call}")
 
     def _next_obs(self) -> Tree:
         memory = self._memory
@@ -244,25 +298,21 @@ class Batch:
     def _final_obs(self, obs: Tree, finished: np.ndarray | None) -> Tree:
         return tree_map(lambda latest, memory: memory.only(latest, finished), obs, self._memory)
 
-    def _finished_in_state(self) -> np.ndarray | None:
-        return _if_any(self._engine.get_state()["outcome"].astype(np.int64))
+    def _require_simulator(self, what: str) -> None:
+        if self.game.backend != NATIVE:
+            raise ValueError(f"backend={self.game.backend!r} neither shows nor takes its state, so it has no {what}")
+
+    def _state_table(self) -> StateTable:
+        self._require_simulator("get_state, set_state or pictures")
+        return self._engine.state_table()
+
+    def _write_state(self, fields: State, matches: np.ndarray | slice, obs: Tree) -> None:
+        """Write checked fields to these matches, and every match's observations to `obs`."""
+        table = self._state_table()
+        table.write(fields, matches)
+        self._engine.observe(np.ones(self.num_envs, np.int64), obs)
+        self._waiting = _if_any(table.columns["outcome"].astype(np.int64))
 
 
 def _if_any(outcome: np.ndarray) -> np.ndarray | None:
     return outcome if np.count_nonzero(outcome) else None
-
-
-def _streams(seed: Seed, num_envs: int) -> np.ndarray:
-    """A seed per match. Match i gets the same one in a batch of any size."""
-    if isinstance(seed, list | tuple):
-        if len(seed) != num_envs:
-            raise ValueError(f"seed must be one number or a list of {num_envs}, not a list of {len(seed)}")
-        return np.concatenate([_streams(each, 1) for each in seed])
-    entropy = None if seed is None else whole_number("seed", seed, 0)
-    return np.random.SeedSequence(entropy).generate_state(num_envs, np.uint64)
-
-
-def _state_fields(fields: Any) -> Mapping[str, Any]:
-    if not isinstance(fields, Mapping):
-        raise TypeError(f"a state must be a dict of arrays, not {fields!r:.80}")
-    return fields

@@ -1,11 +1,10 @@
 """What a backend must do: run the matches, and write what happened into the batch's arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
+from soccer_envs.core.state import StateTable
 from soccer_envs.core.trees import Tree
 
 
@@ -38,13 +37,19 @@ class Engine(ABC):
         """New (matches, agents, ...) arrays for the keys of `Game.info_spaces`, to go with the latest `obs`."""
         return {}
 
-    @abstractmethod
-    def get_state(self) -> dict[str, np.ndarray]:
-        """A copy of every field of the state."""
-
-    @abstractmethod
-    def set_state(self, fields: Mapping[str, Any], obs: Tree) -> None:
-        """Check these fields, which come straight from the user; then write them all or none, and fill `obs`."""
-
     def close(self) -> None:  # noqa: B027
         """Release whatever is held outside Python."""
+
+    # Only our simulators have the rest. `Batch` refuses whatever would need it on a real engine.
+
+    def state_table(self) -> StateTable:
+        """The state, to read or to write. After a write, `observe` must follow."""
+        raise NotImplementedError
+
+    def observe(self, chosen: np.ndarray, obs: Tree) -> None:
+        """Rewrite the chosen matches' rows of `obs` from their state."""
+        raise NotImplementedError
+
+    def reset_matches(self, chosen: np.ndarray, streams: np.ndarray | None, obs: Tree) -> None:
+        """As `reset`, for the chosen matches only."""
+        raise NotImplementedError

@@ -1,5 +1,7 @@
 """From a step's events to its rewards."""
 
+import contextlib
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,9 +10,11 @@ import numpy as np
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import weigh
 from soccer_envs.core.checks import numeric_array, one_of, real_number
+from soccer_envs.core.state import State
 
 Terms = Mapping[str, float | Sequence[float] | Mapping[str, float]]
-RewardFunction = Callable[[dict[str, np.ndarray]], Any]
+# Takes `events`, or `events, state`, and returns a (matches, agents) array.
+RewardFunction = Callable[..., Any]
 Reward = str | Terms | RewardFunction
 
 
@@ -25,6 +29,7 @@ class Rewards:
     def __init__(self, reward: Reward, presets: Mapping[str, Terms], events: Sequence[str], agents: Sequence[str]):
         self._events = events
         self._function = reward if callable(reward) else None
+        self.takes_state = callable(reward) and _takes_state(reward)
         if isinstance(reward, str):
             reward = presets[one_of("reward", reward, presets)]
         if not callable(reward) and not isinstance(reward, Mapping):
@@ -46,22 +51,37 @@ class Rewards:
             raise ValueError(f"reward weights must be finite and of shape {self._weights.shape}")
         self._weights = np.array(weights, np.float32, order="C")
 
-    def weighted(self, events: np.ndarray, pipeline: Pipeline) -> np.ndarray | None:
-        """None if the reward is a function, which has to wait for the events: see `computed`."""
-        if self._function is not None:
-            return None
-        rewards = np.empty(events.shape[:2], np.float32)
-        pipeline.run(weigh, events, self._weights, rewards)
-        return rewards
+    def compute(self, events: np.ndarray, get_state: Callable[[], State], pipeline: Pipeline) -> np.ndarray:
+        """The float32 rewards of a step. `get_state` is called only for a function that takes the state."""
+        if self._function is None:
+            rewards = np.empty(events.shape[:2], np.float32)
+            pipeline.run(weigh, events, self._weights, rewards)
+            return rewards
+        named = named_events(events, self._events)
+        result = self._function(named, get_state()) if self.takes_state else self._function(named)
+        return _checked_rewards(result, events.shape[:2])
 
-    def computed(self, events: np.ndarray) -> np.ndarray:
-        assert self._function is not None
-        rewards = numeric_array("the reward function's result", self._function(named_events(events, self._events)))
-        if rewards.shape != events.shape[:2]:
-            raise ValueError(f"the reward function must return shape {events.shape[:2]}, not {rewards.shape}")
-        if not np.isfinite(rewards).all():
-            raise ValueError("the reward function returned a reward that is not finite")
-        return rewards.astype(np.float32)
+
+def _takes_state(function: RewardFunction) -> bool:
+    """Whether a reward function requires a second argument. An optional one keeps its default."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Written in C, as `operator.itemgetter` is.
+        return False
+    for arguments in (["events"], ["events", "state"]):
+        with contextlib.suppress(TypeError):
+            signature.bind(*arguments)
+            return "state" in arguments
+    raise TypeError(f"a reward function must take (events) or (events, state), not {signature}")
+
+
+def _checked_rewards(result: Any, shape: tuple[int, ...]) -> np.ndarray:
+    rewards = numeric_array("the reward function's result", result)
+    if rewards.shape != shape:
+        raise ValueError(f"the reward function must return shape {shape}, not {rewards.shape}")
+    if not (np.abs(rewards) <= np.finfo(np.float32).max).all():
+        raise ValueError("the reward function returned a reward that is not finite, or too large for float32")
+    return rewards.astype(np.float32)
 
 
 def _per_agent(term: str, weight: Any, agents: Sequence[str]) -> list[float]:

@@ -1,36 +1,38 @@
-"""What our own simulators share: matches as NumPy records, stepped by stages."""
+"""What our own simulators share: each match is a NumPy record."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.core.engine import Engine
-from soccer_envs.core.state import Limits, columns_of, read_state, write_state
+from soccer_envs.core.state import Limits, StateTable
 
 
 class Simulation(Engine):
+    """An engine whose state is the fields of `matches` and `other_records`, which have the match on the first axis."""
+
     state_format: ClassVar[int]
     limits: ClassVar[Limits]
 
     def __init__(self, pipeline: Pipeline, matches: np.ndarray, *other_records: np.ndarray) -> None:
-        self._pipeline, self._matches, self._records = pipeline, matches, (matches, *other_records)
+        self._pipeline = pipeline
+        self._matches = matches
+        self._records = (matches, *other_records)
         self._every_match = np.ones(len(matches), np.int64)
 
-    @abstractmethod
-    def _observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
-        """Write the rows of the matches whose entry in `chosen` is not 0."""
-
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
+        self.reset_matches(self._every_match, streams, obs)
+
+    def reset_matches(self, chosen: np.ndarray, streams: np.ndarray | None, obs: np.ndarray) -> None:
         if streams is not None:
-            self._matches["rng"] = streams
-        self.restart(self._every_match, obs)
+            np.copyto(self._matches["rng"], streams, where=chosen != 0)
+        self.restart(chosen, obs)
 
-    def get_state(self) -> dict[str, np.ndarray]:
-        return read_state(columns_of(*self._records), self.state_format)
+    def state_table(self) -> StateTable:
+        columns = {name: records[name] for records in self._records for name in records.dtype.names or ()}
+        return StateTable(columns, self.limits, self.state_format)
 
-    def set_state(self, fields: Mapping[str, Any], obs: np.ndarray) -> None:
-        write_state(columns_of(*self._records), self.state_format, self.limits, fields)
-        self._observe(self._every_match, obs)
+    @abstractmethod
+    def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None: ...

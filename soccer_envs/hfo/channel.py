@@ -1,6 +1,6 @@
 """Messages between teammates. The channel wraps a backend, so it is the same on all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from soccer_envs.compiled.stages import as_rows, clear_rows, span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import length
 from soccer_envs.core.engine import Engine
-from soccer_envs.core.state import checked_fields
+from soccer_envs.core.state import StateTable
 from soccer_envs.core.trees import Tree
 from soccer_envs.hfo.actions import ActionFormat
 
@@ -44,14 +44,22 @@ class Channel(Engine):
             for listener in team:
                 self._speakers[listener, : len(team) - 1] = [speaker for speaker in team if speaker != listener]
         self._streams = np.zeros(num_envs, [("rng", "u8"), ("over", "?")])
+        self._every_match = np.ones(num_envs, np.int64)
         self._said = np.zeros((num_envs, agents, actions.message_size), np.float32)
         self._heard = np.zeros((num_envs, agents, most), np.float32)
 
     def reset(self, streams: np.ndarray | None, obs: Tree) -> None:
         self._backend.reset(streams, obs["features"])
+        self._reset_channel(self._every_match, streams, obs)
+
+    def reset_matches(self, chosen: np.ndarray, streams: np.ndarray | None, obs: Tree) -> None:
+        self._backend.reset_matches(chosen, streams, obs["features"])
+        self._reset_channel(chosen, streams, obs)
+
+    def _reset_channel(self, chosen: np.ndarray, streams: np.ndarray | None, obs: Tree) -> None:
         if streams is not None:
-            self._streams["rng"] = streams ^ _STREAM_OFFSET
-        self._silence(np.ones(len(self._streams), np.int64), obs)
+            np.copyto(self._streams["rng"], streams ^ _STREAM_OFFSET, where=chosen != 0)
+        self._silence(chosen, obs)
 
     def step(self, actions: Tree, obs: Tree, events: np.ndarray, outcome: np.ndarray) -> None:
         self._backend.step(actions, obs["features"], events, outcome)
@@ -62,7 +70,7 @@ class Channel(Engine):
             self._pipeline.run(_hear_one_in_range, outcome, self._streams, *listeners, self._heard)
         else:
             self._pipeline.run(_hear_all, self._speakers, self._heard)
-        self._deliver(obs)
+        self._deliver(self._every_match, obs)
 
     def restart(self, chosen: np.ndarray, obs: Tree) -> None:
         self._backend.restart(chosen, obs["features"])
@@ -71,32 +79,27 @@ class Channel(Engine):
     def info(self, obs: Tree) -> dict[str, np.ndarray]:
         return self._backend.info(obs["features"])
 
-    def get_state(self) -> dict[str, np.ndarray]:
-        return {**self._backend.get_state(), **{name: column.copy() for name, column in self._columns().items()}}
+    def state_table(self) -> StateTable:
+        table = self._backend.state_table()
+        own = {"said": self._said, "heard": self._heard, "channel_rng": self._streams["rng"]}
+        return StateTable({**table.columns, **own}, {**table.limits, **_LIMITS}, table.version)
 
-    def set_state(self, fields: Mapping[str, Any], obs: Tree) -> None:
-        columns = self._columns()
-        own = checked_fields(columns, _LIMITS, {name: fields[name] for name in columns if name in fields})
-        self._backend.set_state({name: value for name, value in fields.items() if name not in own}, obs["features"])
-        for name, values in own.items():
-            columns[name][...] = values
-        self._streams["over"] = self._backend.get_state()["outcome"] != 0
-        self._deliver(obs)
+    def observe(self, chosen: np.ndarray, obs: Tree) -> None:
+        self._backend.observe(chosen, obs["features"])
+        self._streams["over"] = self._backend.state_table().columns["outcome"] != 0
+        self._deliver(chosen, obs)
 
     def close(self) -> None:
         self._backend.close()
-
-    def _columns(self) -> dict[str, np.ndarray]:
-        return {"said": self._said, "heard": self._heard, "channel_rng": self._streams["rng"]}
 
     def _silence(self, chosen: np.ndarray, obs: Tree) -> None:
         self._pipeline.run(_resume, chosen, self._streams)
         for array in (self._said, self._heard, obs["messages"], obs["heard"]):
             self._pipeline.run(clear_rows, chosen, as_rows(array))
 
-    def _deliver(self, obs: Tree) -> None:
+    def _deliver(self, chosen: np.ndarray, obs: Tree) -> None:
         sent = self._said if self._actions.message_size else obs["features"]
-        self._pipeline.run(_copy_heard, sent, self._speakers, self._heard, obs["messages"], obs["heard"])
+        self._pipeline.run(_copy_heard, chosen, sent, self._speakers, self._heard, obs["messages"], obs["heard"])
 
 
 @kernel
@@ -142,8 +145,12 @@ def _hear_one_in_range(
 
 
 @kernel
-def _copy_heard(start: int, stop: int, sent: Any, speakers: Any, heard: Any, messages: Any, flags: Any) -> None:
+def _copy_heard(
+    start: int, stop: int, chosen: Any, sent: Any, speakers: Any, heard: Any, messages: Any, flags: Any
+) -> None:
     for match in span(start, stop):
+        if not chosen[match]:
+            continue
         for listener in range(len(speakers)):
             for row in range(speakers.shape[1]):
                 speaker = speakers[listener, row]

@@ -44,7 +44,7 @@ class Simulator(Simulation):
         if self._has_npcs or self._actions.has_planners:
             self._plan(self._every_match)
         self._cycle(self._every_match, events, outcome)
-        self._observe(self._every_match, obs)
+        self.observe(self._every_match, obs)
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         self._pipeline.run(kick_off, chosen, *self._field, self._rules)
@@ -52,7 +52,7 @@ class Simulator(Simulation):
             if self._has_npcs:
                 self._plan(chosen)
             self._cycle(chosen, *_UNREPORTED)
-        self._observe(chosen, obs)
+        self.observe(chosen, obs)
 
     def _plan(self, chosen: np.ndarray) -> None:
         self._pipeline.run(plan, chosen, *self._field, self._attackers)
@@ -60,7 +60,7 @@ class Simulator(Simulation):
     def _cycle(self, chosen: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
         self._pipeline.run(play, chosen, *self._field, self._rules, events, outcome)
 
-    def _observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
+    def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         observe = observe_low if self._features == "low" else observe_high
         self._pipeline.run(observe, chosen, self._matches, self._players, self._roster, self._attackers, obs)
 

@@ -20,17 +20,17 @@ class Simulator(Simulation):
         super().__init__(pipeline, np.zeros(pipeline.matches, MATCH))
         self._rules = (max_cycles * TICKS_PER_DECISION, np.resize(KICKS[kick], pipeline.matches))
 
-    def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
-        self._matches["tick"] = 0
-        super().reset(streams, obs)
+    def reset_matches(self, chosen: np.ndarray, streams: np.ndarray | None, obs: np.ndarray) -> None:
+        self._matches["tick"][chosen != 0] = 0
+        super().reset_matches(chosen, streams, obs)
 
     def step(self, actions: np.ndarray, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
         self._pipeline.run(play, self._matches, actions, events, outcome, *self._rules, obs)
-        self._observe(self._every_match, obs)
+        self.observe(self._every_match, obs)
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         self._pipeline.run(kick_off, chosen, self._matches)
-        self._observe(chosen, obs)
+        self.observe(chosen, obs)
 
-    def _observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
+    def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         self._pipeline.run(observe, chosen, self._matches, obs)
