@@ -1,12 +1,13 @@
 """Types of the algorithms' keywords. They are checked when an algorithm is built."""
 
 import difflib
-import inspect
 from collections.abc import Callable, Collection, Iterable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator, validate_call, with_config
 from typing_extensions import TypedDict
+
+from baselines.common.keywords import keywords_of as keywords_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -49,16 +50,6 @@ def require_known(keys: Iterable[str], known: Collection[str], noun: str = "sett
             close = difflib.get_close_matches(str(key), known, 1)
             advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(sorted(known))}"
             raise ValueError(f"unknown {noun} {key!r}: {advice}")
-
-
-def keywords_of(algorithm: type) -> set[str]:
-    """What one of our algorithms takes, besides its policy and env. Each passes on what it does not name."""
-    names = set(CommonOptions.__annotations__)
-    for ancestor in algorithm.__mro__:
-        if ancestor.__module__.startswith("baselines.") and "__init__" in vars(ancestor):
-            parameters = inspect.signature(ancestor).parameters.values()
-            names |= {each.name for each in parameters if each.default is not each.empty}
-    return names - {"_init_setup_model"}
 
 
 def current(value: float | Callable[[float], float], progress_remaining: float) -> float:

@@ -1,0 +1,42 @@
+"""Which keywords a class takes, and their types, read from its constructors."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Mapping
+
+# Stable-Baselines3 passes these itself, from a class to its parent or from an algorithm to its policy.
+_INTERNAL = {
+    *("policy", "env", "_init_setup_model", "support_multi_env", "sde_support", "supported_action_spaces"),
+    *("observation_space", "action_space", "lr_schedule"),
+}
+
+
+def keywords_of(algorithm: type) -> set[str]:
+    """The keywords of a Stable-Baselines3 style algorithm, besides its policy and env. It works for policies too."""
+    return set(declared_keywords(algorithm))
+
+
+@functools.cache
+def declared_keywords(cls: type) -> Mapping[str, object]:
+    """Each keyword of a class, with its annotation.
+
+    A constructor with `**kwargs` is taken to pass them on to its parent, less its class's `refused_keywords`.
+    """
+    keywords: dict[str, object] = {}
+    left_out = set(_INTERNAL)
+    for ancestor in cls.__mro__[:-1]:
+        left_out |= set(vars(ancestor).get("refused_keywords", ()))
+        if "__init__" not in vars(ancestor):
+            continue
+        passes_on = False
+        for parameter in list(inspect.signature(vars(ancestor)["__init__"]).parameters.values())[1:]:
+            if typing.get_origin(parameter.annotation) is typing.Unpack:
+                keywords = typing.get_args(parameter.annotation)[0].__annotations__ | keywords
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                passes_on = True
+            elif parameter.kind is not parameter.VAR_POSITIONAL and parameter.name not in left_out:
+                keywords.setdefault(parameter.name, parameter.annotation)
+        if not passes_on:
+            break
+    return keywords
