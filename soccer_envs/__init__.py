@@ -8,11 +8,19 @@ from soccer_envs.core.engine import EngineError
 from soccer_envs.core.game import Game
 from soccer_envs.core.seats import Seats
 from soccer_envs.make import make_batch
-from soccer_envs.policies import Policy, load_policy, policy_metadata
+from soccer_envs.policies import (
+    NetworkPolicy,
+    Player,
+    Policy,
+    Predictor,
+    load_policy,
+    policy_files,
+    policy_metadata,
+    policy_options,
+)
 from soccer_envs.registry import GAMES, make_game, register_views
 
 if TYPE_CHECKING:
-    from soccer_envs.policies import Player
     from soccer_envs.views.sb3 import BatchVecEnv
 
 __all__ = [
@@ -20,14 +28,19 @@ __all__ = [
     "Batch",
     "EngineError",
     "Game",
+    "NetworkPolicy",
+    "Player",
     "Policy",
+    "Predictor",
     "Seats",
     "available_cores",
     "load_policy",
     "make_batch",
     "make_game",
     "make_sb3_vec",
+    "policy_files",
     "policy_metadata",
+    "policy_options",
 ]
 
 

@@ -35,7 +35,7 @@ def weights(size=336):
 def ours(path, stochastic=True, **label):
     metadata = policy_metadata(make_game(TWOS), "blue", stochastic)
     metadata = {
-        key: text.replace('"format": 1', f'"format": {label.get("format", 1)}') for key, text in metadata.items()
+        key: text.replace('"format": 2', f'"format": {label.get("format", 1)}') for key, text in metadata.items()
     }
     return save(
         path,
@@ -98,7 +98,7 @@ def test_bad_files_are_refused_in_one_line(tmp_path):
         (foreign, TWOS, "neither"),
         (good, HFO, "a policy for soccer/soccer_twos-v0"),
         (old_layout(tmp_path / "goalie.onnx", 738), TWOS, "738 inputs"),
-        (ours(tmp_path / "later.onnx", format=2), TWOS, "format 2"),
+        (ours(tmp_path / "later.onnx", format=3), TWOS, "format 3"),
     ]
     for source, env_id, words in cases:
         with pytest.raises(ValueError, match=words) as refusal:

@@ -11,6 +11,7 @@ from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.core.checks import one_of, real_number
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.rewards import Reward, Rewards, Terms
+from soccer_envs.core.starts import StartFunction
 from soccer_envs.core.trees import Tree
 
 if TYPE_CHECKING:
@@ -52,6 +53,15 @@ class Game(ABC):
     # How many matches an evaluation plays at once.
     evaluation_matches = 256
 
+    # The most decisions in an episode, or None if there is no limit.
+    max_cycles: int | None
+    # The option `messages`, and how many floats an action says.
+    messages: int | str | None = None
+    message_size = 0
+    # The keys of the info that mask a policy's choices, and the actions of a Discrete space. None without masks.
+    choice_mask_key: str | None = None
+    action_mask_key: str | None = None
+
     observation_spaces: dict[str, spaces.Space]
     action_spaces: dict[str, spaces.Space]
     # Per agent, the arrays that come with an observation besides `outcome`.
@@ -61,7 +71,7 @@ class Game(ABC):
         self,
         teams: Mapping[str, Sequence[str]],
         reward: Reward,
-        start: Callable[..., Mapping[str, Any]] | None,
+        start: StartFunction | None,
         render_mode: str | None,
         overlays: Sequence[str],
         backend: str,
@@ -103,6 +113,13 @@ class Game(ABC):
         if len(self.sides) < 2:
             raise ValueError("the opponent has nobody to play: the other side has no agents")
 
+    def require_agents_for(self, role: str, side: str) -> None:
+        """Refuse a "teammate" or an "opponent" of `side` that would have no agent to play."""
+        if role == "opponent":
+            self.require_opponents()
+        elif len(self.teams[side]) < 2:
+            raise ValueError(f"the teammate has nobody to play: {side} has only one agent")
+
     def playing_side(self, side: str | None = None) -> str:
         """This side, checked, or else the first that has agents."""
         self.require_agents()
@@ -110,7 +127,14 @@ class Game(ABC):
             raise ValueError(f"side must be one that has agents ({', '.join(self.sides)}), not {side!r}")
         return side or self.sides[0]
 
+    def side_of(self, agent: str) -> str:
+        return next(side for side, agents in self.teams.items() if agent in agents)
+
+    def other_side(self, side: str) -> str:
+        return next(other for other in self.teams if other != side)
+
     def columns(self, side: str) -> list[int]:
+        """Where the agents of this side are on a batch's agent axis."""
         return [self.agents.index(agent) for agent in self.teams[side]]
 
     @abstractmethod
@@ -126,8 +150,23 @@ class Game(ABC):
         return ()
 
     @abstractmethod
-    def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> Tree:
-        """Rows of this side's own actions, from rows of choices and of parameters in [-1, 1]."""
+    def compose_actions(
+        self, side: str, choices: np.ndarray, params: np.ndarray, message: np.ndarray | None = None
+    ) -> Tree:
+        """Rows of this side's own actions, from rows of choices, and of parameters and messages in [-1, 1]."""
+
+    def converted_actions(self, side: str, actions: Tree) -> Tree:
+        """Rows of actions in this game's format, if they come in another that the game has. Others are unchanged."""
+        return actions
+
+    def policy_inputs(self, obs: Tree) -> Mapping[str, Any]:
+        """An observation under the names of a policy's inputs: `observation`, and any `messages` and `heard`."""
+        return {"observation": obs}
+
+    def input_shapes(self, side: str) -> dict[str, tuple[int, ...]]:
+        """The shape of one row of each of `policy_inputs`."""
+        inputs = self.policy_inputs(self.observation_spaces[self.teams[side][0]])
+        return {name: space.shape for name, space in inputs.items()}
 
     def applicable(self, side: str, features: np.ndarray) -> np.ndarray | None:
         """A mask of the choices that would have an effect, for rows of features. None if all always would."""
@@ -137,8 +176,13 @@ class Game(ABC):
         """The options, as JSON values, on which the meaning of a policy's inputs and outputs depends."""
         return {}
 
-    def options_for(self, interface: Mapping[str, Any]) -> dict[str, Any]:
-        """Options under which a policy with this interface can play."""
+    def policy_team(self, side: str) -> dict[str, Any]:
+        """The team in which a policy learns, as JSON values: `agents`, their roles, `messages` and `hearing`."""
+        return {}
+
+    @classmethod
+    def options_for(cls, interface: Mapping[str, Any], team: Mapping[str, Any]) -> dict[str, Any]:
+        """Options under which a policy with this interface can play, in its own role. `team` may lack any key."""
         return {}
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Action spaces, and the way from their arrays to HFO's actions and units. Every backend starts from these orders."""
+"""HFO's action spaces, and the decoding of their arrays into orders in HFO's units, which every backend takes."""
 
 from typing import Any
 
@@ -8,11 +8,14 @@ from gymnasium import spaces
 from soccer_envs.compiled.jit import kernel
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import span
-from soccer_envs.core.trees import Tree
+from soccer_envs.core.trees import Tree, is_branch
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.masks import kind_masks
 from soccer_envs.hfo.menu import KIND, Menu
 from soccer_envs.hfo.rules import NO_AGENT
+
+# The keys of the info that say which kinds apply. The second is there only where the actions are a Discrete.
+KIND_MASK, ACTION_MASK = "kind_mask", "action_mask"
 
 
 class ActionFormat:
@@ -28,7 +31,7 @@ class ActionFormat:
         only_kinds = not message_size and not any(menu.parameter_kinds for menu in own or [menus[c.OFFENSE]])
         self.has_planners = any(menu.has_planners for menu in own)
         self.form = "dict" if not flat else "discrete" if only_kinds else "box"
-        self.mask_keys = ("kind_mask", "action_mask") if self.form == "discrete" else ("kind_mask",)
+        self.mask_keys = (KIND_MASK, ACTION_MASK) if self.form == "discrete" else (KIND_MASK,)
 
         self._kind_counts = np.array([len(menu.kinds) for menu in own], np.int64)
         self._kinds = np.zeros((len(own), self._kind_counts.max(initial=0)), KIND)
@@ -50,15 +53,31 @@ class ActionFormat:
             kind=spaces.Discrete(len(menu.kinds)), params=_unit_box(len(menu.parameter_kinds)), **message
         )
 
-    def compose(self, side: int, kinds: np.ndarray, params: np.ndarray) -> Tree:
-        """Rows of one side's actions. They say nothing."""
-        silence = np.zeros((len(kinds), self.message_size), np.float32)
+    def compose(self, side: int, kinds: np.ndarray, params: np.ndarray, message: np.ndarray | None = None) -> Tree:
+        """Rows of one side's actions. Without a `message`, they say zeros."""
         if self.form == "discrete":
             return kinds
+        if message is None:
+            message = np.zeros((len(kinds), self.message_size), np.float32)
         if self.form == "box":
             scores = np.where(kinds[:, None] == np.arange(len(self.menus[side].kinds)), 1, -1)
-            return np.concatenate([scores, params, silence], axis=1, dtype=np.float32)
-        return {"kind": kinds, "params": params, **({"message": silence} if self.message_size else {})}
+            return np.concatenate([scores, params, message], axis=1, dtype=np.float32)
+        return {"kind": kinds, "params": params, **({"message": message} if self.message_size else {})}
+
+    def converted(self, side: int, actions: Tree) -> Tree:
+        """Rows of flat actions as a Dict, or the reverse, if that is this format. Anything else is unchanged."""
+        kind_count, parameter_count = len(self.menus[side].kinds), len(self.menus[side].parameter_kinds)
+        if self.form != "dict" and is_branch(actions) and actions.keys() >= {"kind", "params"}:
+            kinds = np.asarray(actions["kind"])
+            if np.isin(kinds, range(kind_count)).all():
+                return self.compose(side, kinds, actions["params"], actions.get("message"))
+        if self.form == "dict" and isinstance(actions, np.ndarray):
+            if actions.ndim == 1 and not parameter_count:
+                return self.compose(side, actions, np.zeros((len(actions), 0), np.float32))
+            if actions.shape[1:] == (kind_count + parameter_count + self.message_size,) and np.isfinite(actions).all():
+                scores, params, message = np.hsplit(actions, [kind_count, kind_count + parameter_count])
+                return self.compose(side, scores.argmax(axis=1), params, message)
+        return actions
 
     def decode(self, actions: Tree, orders: np.ndarray, pipeline: Pipeline) -> None:
         """Write the agents' ORDER records."""
@@ -75,7 +94,7 @@ class ActionFormat:
         return actions["message"] if self.form == "dict" else actions, self._message_starts
 
     def applicable(self, side: int, features: np.ndarray) -> np.ndarray:
-        """The masks of rows of one side's features. They name no player, so they count as the first agent's."""
+        """Which kinds apply, for rows of one side's features. Every row is taken to be the side's first agent."""
         agents = self._roster[self.players]
         table = self.menus[side].table(agents[agents["side"] == side][0])
         return kind_masks(features[:, None], self._features, len(self._roster), table[None])[:, 0] > 0
@@ -99,7 +118,7 @@ _NO_PARAMS = np.zeros((0, 0, 0), np.float32)
 def _decode(
     start: int, stop: int, kinds: Any, params: Any, table: Any, kind_counts: Any, players: Any, orders: Any
 ) -> None:
-    """Without `kinds`, the scores at the head of `params` choose."""
+    """Fill the agents' orders. If `kinds` is empty, each row of `params` begins with a score per kind."""
     for match in span(start, stop):
         for agent in range(len(players)):
             if len(kinds):

@@ -1,7 +1,7 @@
 """Half Field Offense: its options, spaces and built-in players."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,17 +12,18 @@ from soccer_envs.core.checks import flag, one_of, whole_number
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.game import NATIVE, Game, Script
 from soccer_envs.core.rewards import Reward
-from soccer_envs.core.trees import Tree
+from soccer_envs.core.starts import StartFunction
+from soccer_envs.core.trees import Tree, is_branch
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo import events
-from soccer_envs.hfo.actions import ActionFormat
+from soccer_envs.hfo.actions import ACTION_MASK, KIND_MASK, ActionFormat
 from soccer_envs.hfo.channel import MAX_MESSAGE_SIZE, Channel, listening_space
 from soccer_envs.hfo.features import feature_names, feature_space
-from soccer_envs.hfo.menu import Menu
-from soccer_envs.hfo.rules import NO_AGENT, make_roster, make_rules
-from soccer_envs.hfo.scripts import Wishes, scripted, steered, still
+from soccer_envs.hfo.menu import ACTIONS, PRESETS, Menu
+from soccer_envs.hfo.rules import NO_AGENT, UNLIMITED, make_roster, make_rules
+from soccer_envs.hfo.scripts import PriorityScript, scripted, steered, still
 from soccer_envs.hfo.simulator import Simulator, matches_per_chunk
-from soccer_envs.policies.policy import ScriptedPolicy, feature_count
+from soccer_envs.policies.policy import ScriptedPolicy
 
 if TYPE_CHECKING:
     from soccer_envs.core.canvas import Canvas
@@ -47,6 +48,7 @@ class HalfFieldOffense(Game):
     symmetric = False
     real_backend = "server"
     sb3_options = {"flat_actions": True}
+    choice_mask_key = KIND_MASK
 
     def __init__(
         self,
@@ -63,7 +65,7 @@ class HalfFieldOffense(Game):
         messages: int | str | None = None,
         hearing: str = "all",
         reward: Reward = "shaped",
-        start: Callable[..., Mapping[str, Any]] | None = None,
+        start: StartFunction | None = None,
         max_cycles: int | None = None,
         frames_per_trial: int | None = None,
         untouched_time: int = 100,
@@ -88,6 +90,8 @@ class HalfFieldOffense(Game):
         self.rules = make_rules(
             roster, max_cycles, frames_per_trial, untouched_time, offense_on_ball, *ball, deterministic
         )
+        frames = int(self.rules["frames_per_trial"][0])
+        self.max_cycles = None if frames == UNLIMITED else frames - c.HIDDEN_CYCLES + 1
         teams = {
             side: [
                 f"{side}_{index}" for index in range(np.sum((roster["side"] == sign) & (roster["agent"] != NO_AGENT)))
@@ -109,10 +113,12 @@ class HalfFieldOffense(Game):
             raise ValueError("messages need agents to send them")
         size = 0 if isinstance(messages, str | None) else whole_number("messages", messages, 0, MAX_MESSAGE_SIZE)
         menus = {
-            c.OFFENSE: Menu("actions", actions, c.OFFENSE, roster),
-            c.DEFENSE: Menu("defense_actions", defense_actions, c.DEFENSE, roster),
+            c.OFFENSE: Menu("actions", _listed(actions), c.OFFENSE, roster),
+            c.DEFENSE: Menu("defense_actions", _listed(defense_actions), c.DEFENSE, roster),
         }
         self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
+        self.message_size = size
+        self.action_mask_key = ACTION_MASK if ACTION_MASK in self.action_format.mask_keys else None
         self.chunk = matches_per_chunk(roster, self.action_format)
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}
@@ -142,15 +148,15 @@ class HalfFieldOffense(Game):
         return self.action_format.menus[SIDES[side]]
 
     def feature_names(self, side: str = "offense") -> list[str]:
-        return feature_names(self.features, *self._company(side))
+        return feature_names(self.features, *self._other_players(side))
 
-    def _company(self, side: str) -> tuple[int, int]:
+    def _other_players(self, side: str) -> tuple[int, int]:
         """How many teammates and opponents a player of this side has."""
         own = int(np.sum(self.roster["side"] == SIDES[side]))
         return own - 1, len(self.roster) - own
 
     def _observation_space(self, side: str) -> spaces.Space:
-        own = feature_space(self.features, *self._company(side))
+        own = feature_space(self.features, *self._other_players(side))
         return (
             listening_space(own, self.action_format.message_size, len(self.teams[side]) - 1) if self.messages else own
         )
@@ -181,16 +187,29 @@ class HalfFieldOffense(Game):
     def parameter_kinds(self, side: str) -> tuple[int, ...]:
         return self.menu(side).parameter_kinds
 
-    def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> Tree:
-        return self.action_format.compose(SIDES[side], choices[:, 0], params)
+    def compose_actions(
+        self, side: str, choices: np.ndarray, params: np.ndarray, message: np.ndarray | None = None
+    ) -> Tree:
+        return self.action_format.compose(SIDES[side], choices[:, 0], params, message)
+
+    def converted_actions(self, side: str, actions: Tree) -> Tree:
+        return self.action_format.converted(SIDES[side], actions)
+
+    def policy_inputs(self, obs: Tree) -> Mapping[str, Any]:
+        if not is_branch(obs):
+            return {"observation": obs}
+        if "features" not in obs.keys():  # noqa: SIM118 (`in` on a Dict space tests for a sample)
+            raise ValueError(f"a Dict observation must have the key 'features', not only {list(obs)}")
+        return {"observation" if key == "features" else key: value for key, value in obs.items()}
 
     def applicable(self, side: str, features: np.ndarray) -> np.ndarray:
-        if features.shape[1:] != (width := feature_count(self.observation_spaces[self.teams[side][0]]),):
+        (width,) = self.input_shapes(side)["observation"]
+        if features.shape[1:] != (width,):
             raise ValueError(f"features must have shape (rows, {width}), not {features.shape}")
         return self.action_format.applicable(SIDES[side], features)
 
     def policy_interface(self, side: str) -> dict[str, Any]:
-        teammates, opponents = self._company(side)
+        teammates, opponents = self._other_players(side)
         return {
             "side": side,
             "features": self.features,
@@ -199,32 +218,48 @@ class HalfFieldOffense(Game):
             "actions": self.menu(side).kinds,
         }
 
-    def options_for(self, interface: Mapping[str, Any]) -> dict[str, Any]:
-        side, other = sorted(SIDES, key=lambda each: each != interface["side"])
-        return {
-            "offense_agents": 0,
-            f"{side}_agents": interface["teammates"] + 1,
-            f"{other}_npcs": interface["opponents"],
-            "features": interface["features"],
-            # A kind such as pass_0 comes from the action pass.
-            "actions" if side == "offense" else "defense_actions": list(
-                dict.fromkeys(str(kind).rstrip("_0123456789") for kind in interface["actions"])
-            ),
-        }
+    def policy_team(self, side: str) -> dict[str, Any]:
+        agents = self.roster[(self.roster["side"] == SIDES[side]) & (self.roster["agent"] != NO_AGENT)]
+        channel = {"messages": self.message_size or self.messages, "hearing": self.hearing} if self.messages else {}
+        return {"agents": len(agents), "goalie": bool(agents["goalie"].any()), **channel}
+
+    @classmethod
+    def options_for(cls, interface: Mapping[str, Any], team: Mapping[str, Any]) -> dict[str, Any]:
+        side, players = interface["side"], interface["teammates"] + 1
+        # Unless a defender is known to keep goal, it plays in the field beside the built-in goalie.
+        built_in_goalie = side == "defense" and players > 1 and not team.get("goalie")
+        agents = team.get("agents", players - built_in_goalie)
+        options: dict[str, Any] = {}
+        for each in SIDES:
+            options[f"{each}_agents"] = agents if each == side else 0
+            options[f"{each}_npcs"] = players - agents if each == side else interface["opponents"]
+        if side == "defense":
+            options["agent_play_goalie"] = not built_in_goalie
+        # A kind such as pass_0 comes from the action pass.
+        actions = tuple(dict.fromkeys(str(kind).rstrip("_0123456789") for kind in interface["actions"]))
+        presets = {listed: name for name, listed in PRESETS[SIDES[side]].items()}
+        options["features"] = interface["features"]
+        options["actions" if side == "offense" else "defense_actions"] = presets.get(actions, list(actions))
+        return options | {key: team[key] for key in ("messages", "hearing") if key in team and team.get("messages")}
 
     def scripts(self, side: str) -> Mapping[str, Script]:
         setting = self.menu(side), self.features
         # Keeping to the mask could force a still player to move.
         return {
-            "still": Wishes(*setting, still(), wants_mask=False),
-            "scripted": Wishes(*setting, scripted(SIDES[side])),
+            "still": PriorityScript(*setting, still(), wants_mask=False),
+            "scripted": PriorityScript(*setting, scripted(SIDES[side])),
         }
 
     def steer(self, side: str, keys: Collection[str], obs: Tree) -> Tree:
-        script = Wishes(self.menu(side), self.features, steered(keys))
+        script = PriorityScript(self.menu(side), self.features, steered(keys))
         return ScriptedPolicy(script, self, side, None, True)(obs)
 
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.hfo import rendering  # Here, because it loads pygame.
 
         return rendering.draw(state, tally, self.roster, self.overlays, self.highlighted)
+
+
+def _listed(actions: str | Sequence[str]) -> str | Sequence[str]:
+    """Names joined by "+" stand for their list, since a shell needs no quotes for them. Presets are unchanged."""
+    return actions.split("+") if isinstance(actions, str) and ("+" in actions or actions in ACTIONS) else actions

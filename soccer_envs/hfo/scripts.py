@@ -12,8 +12,8 @@ from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import KICKABLE, X_MIDDLE, X_SCALE, Y_SCALE
 from soccer_envs.hfo.menu import ACTIONS, Menu
 
-# When to take an action, its name, and its parameters in HFO's units.
-Wish = tuple[int, str, tuple[Any, ...]]
+# The conditions under which to take an action, its name, and its parameters in HFO's units.
+Rule = tuple[int, str, tuple[Any, ...]]
 ALWAYS, ON_BALL, OFF_BALL, GOAL_IN_RANGE, BALL_IN_CATCHING_RANGE, FACING_AWAY = 0, 1, 2, 4, 8, 16
 # As parameters, these stand for the bearings from the body.
 TO_GOAL, TO_BALL = "to goal", "to ball"
@@ -26,15 +26,15 @@ _LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
 _NO_MASK = np.zeros((0, 0), bool)
 
 
-class Wishes:
-    """Each row gets its first wish that is listed, due and allowed."""
+class PriorityScript:
+    """Plays, for each row, the first rule whose action is listed, whose conditions hold and that the mask allows."""
 
-    def __init__(self, menu: Menu, feature_set: str, wishes: Iterable[Wish], wants_mask: bool = True) -> None:
-        listed = [wish for wish in wishes if wish[1] in menu.kinds]
+    def __init__(self, menu: Menu, feature_set: str, rules: Iterable[Rule], wants_mask: bool = True) -> None:
+        listed = [rule for rule in rules if rule[1] in menu.kinds]
         self.wants_mask, self._low = wants_mask, feature_set == "low"
         self._conditions = np.array([when for when, _, _ in listed], np.int64)
         self._kinds = np.array([menu.kinds.index(name) for _, name, _ in listed], np.int64)
-        # Per wish and parameter: a constant, and the factors of the two bearings.
+        # Per rule and parameter: a constant, and the factors of the two bearings.
         self._terms = np.zeros((len(listed), len(menu.parameter_kinds), 3))
         for terms, kind, (_, name, values) in zip(self._terms, self._kinds, listed, strict=True):
             for index, ((_, low, high), value) in enumerate(zip(ACTIONS[name].parameters, values, strict=True)):
@@ -45,13 +45,13 @@ class Wishes:
     def __call__(self, features: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         kinds = np.zeros((len(features), 1), np.int64)
         params = np.zeros((len(features), self._terms.shape[1]), np.float32)
-        wishes = self._conditions, self._kinds, self._terms
-        _grant(features, self._low, _NO_MASK if mask is None else mask, *wishes, kinds, params)
+        rules = self._conditions, self._kinds, self._terms
+        _apply_first_rule(features, self._low, _NO_MASK if mask is None else mask, *rules, kinds, params)
         return kinds, params
 
 
 @part
-def _sight(own: Any, low: bool) -> tuple[int, float, float]:
+def _situation(own: Any, low: bool) -> tuple[int, float, float]:
     """The conditions that hold, and the bearings of the goal and the ball in degrees."""
     if low:
         to_goal, to_ball = math.degrees(math.atan2(own[13], own[14])), math.degrees(math.atan2(own[51], own[52]))
@@ -60,34 +60,35 @@ def _sight(own: Any, low: bool) -> tuple[int, float, float]:
         dx, dy, body = (own[3] - own[0]) * X_SCALE, (own[4] - own[1]) * Y_SCALE, 180 * own[2]
         to_goal, to_ball = wrapped(180 * own[7] - body, 360.0), wrapped(math.degrees(math.atan2(dy, dx)) - body, 360.0)
         goal_distance, ball_distance = (1 + own[6]) * (c.DIAGONAL / 2), length(dx, dy)
-    holding = ON_BALL if own[_LOW_KICKABLE if low else _HIGH_KICKABLE] > 0 else OFF_BALL
-    holding |= GOAL_IN_RANGE * (goal_distance < _SHOOTING_RANGE) | FACING_AWAY * (abs(to_ball) > 10)
-    return holding | BALL_IN_CATCHING_RANGE * (ball_distance < _CATCHING_RANGE), to_goal, to_ball
+    true_now = ON_BALL if own[_LOW_KICKABLE if low else _HIGH_KICKABLE] > 0 else OFF_BALL
+    true_now |= GOAL_IN_RANGE * (goal_distance < _SHOOTING_RANGE) | FACING_AWAY * (abs(to_ball) > 10)
+    return true_now | BALL_IN_CATCHING_RANGE * (ball_distance < _CATCHING_RANGE), to_goal, to_ball
 
 
 @kernel
-def _grant(
-    features: Any, low: bool, mask: Any, conditions: Any, wished: Any, terms: Any, kinds: Any, params: Any
+def _apply_first_rule(
+    features: Any, low: bool, mask: Any, conditions: Any, rule_kinds: Any, terms: Any, kinds: Any, params: Any
 ) -> None:
+    """Fill `kinds` and `params` from the first rule that applies to each row."""
     for row in range(len(features)):
-        holding, to_goal, to_ball = _sight(features[row], low)
-        for wish in range(len(wished)):
-            if not conditions[wish] & ~holding and (not len(mask) or mask[row, wished[wish]]):
-                kinds[row, 0] = wished[wish]
+        true_now, to_goal, to_ball = _situation(features[row], low)
+        for rule in range(len(rule_kinds)):
+            if not conditions[rule] & ~true_now and (not len(mask) or mask[row, rule_kinds[rule]]):
+                kinds[row, 0] = rule_kinds[rule]
                 for index in range(params.shape[1]):
-                    term = terms[wish, index]
+                    term = terms[rule, index]
                     params[row, index] = min(max(term[0] + term[1] * to_goal + term[2] * to_ball, -1.0), 1.0)
                 break
 
 
-def still() -> Iterator[Wish]:
-    """A kind that does not apply does nothing, so it serves where no listed kind is idle."""
+def still() -> Iterator[Rule]:
+    """Does nothing: an idle action if one is listed, or else one that has no effect."""
     yield from ((ALWAYS, "noop", ()), (ALWAYS, "reorient", ()), (ALWAYS, "turn", (0,)), (ALWAYS, "dash", (0, 0)))
     yield from ((ALWAYS, "kick", (0, 0)), (ALWAYS, "kick_to", (0, 0, 0)), (ALWAYS, "catch", ()))
     yield from ((OFF_BALL, "shoot", ()), (ALWAYS, "move", ()))
 
 
-def scripted(side: int) -> Iterator[Wish]:
+def scripted(side: int) -> Iterator[Rule]:
     """Runs to the ball. An attacker kicks it at the goal; a defender catches it if it may, or stays by it."""
     if side == c.OFFENSE:
         can_score = ON_BALL | GOAL_IN_RANGE
@@ -100,7 +101,8 @@ def scripted(side: int) -> Iterator[Wish]:
     yield from ((ALWAYS, name, ()) for name in ("intercept", "go_to_ball", "move"))
 
 
-def steered(keys: Collection[str]) -> Iterator[Wish]:
+def steered(keys: Collection[str]) -> Iterator[Rule]:
+    """The rules for the keys that a person holds down."""
     if "space" in keys:
         yield from ((ON_BALL, "kick", (100, TO_GOAL)), (ON_BALL, "shoot", ()), (ON_BALL, "kick_to", (*_GOAL, 3)))
     if "s" in keys:

@@ -1,35 +1,72 @@
-"""What every policy does: check rows of observations, choose, and answer in the game's own actions."""
+"""The contract of every player, and the base class of ours."""
 
 import itertools
-from abc import ABC, abstractmethod
-from typing import Any
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-from gymnasium import spaces
 
 from soccer_envs.core.checks import flag, numeric_array, whole_number
 from soccer_envs.core.game import Game, Script
-from soccer_envs.core.trees import Tree, is_branch, tree_map
+from soccer_envs.core.trees import Tree, tree_map
 
 
-def feature_count(space: Any) -> int:
-    return spaces.flatdim(space["features"] if isinstance(space, spaces.Dict) else space)
+@runtime_checkable
+class Predictor(Protocol):
+    """Anything with Stable-Baselines3's `predict`. It can take a seat in every view."""
+
+    def predict(
+        self, observation: Any, /, state: Any = None, episode_start: np.ndarray | None = None, deterministic: bool = ...
+    ) -> tuple[Any, Any]:
+        """Rows of actions for rows of observations, and the state to pass to the next call.
+
+        `state` is the memory of the rows, or None before there is any. `episode_start` marks rows that must forget it.
+        """
 
 
-class Policy(ABC):
-    """Maps rows of observations to rows of actions, for any player of one side. It keeps no memory of them."""
+# A policy's name, file or folder; an object with `predict`; or a function from rows of observations to rows of actions.
+Player = str | os.PathLike[str] | Predictor | Callable[..., Any]
 
-    # Whether an env that seats this policy passes it the mask.
+
+class RandomSource(Protocol):
+    """The two draws that policies make, as (rows, columns) arrays. NumPy's Generator has them."""
+
+    def random(self, size: tuple[int, int]) -> np.ndarray: ...
+
+    def gumbel(self, *, size: tuple[int, int]) -> np.ndarray: ...
+
+
+class Decision(NamedTuple):
+    """What a policy chose for each row, before it is put into the game's action format."""
+
+    choices: np.ndarray  # (rows, branches)
+    params: np.ndarray  # (rows, parameters), in [-1, 1]
+    message: np.ndarray | None = None  # (rows, message size)
+    memory: np.ndarray | None = None  # (rows, memory size)
+
+
+class Policy:
+    """Maps rows of observations to rows of actions, for any player of one side."""
+
+    # Whether an env that seats this policy passes it the mask of the choices that apply.
     wants_mask = True
+    # Whether it reads its teammates' messages.
+    listens = False
+    # The floats that it remembers per row. They are the `state` of `predict`.
+    memory_size = 0
 
     def __init__(self, game: Game, side: str, seed: int | None = None, deterministic: bool = False) -> None:
         self.game = game
-        self.side = side
+        self.side = game.playing_side(side)
         self.deterministic = flag("deterministic", deterministic)
-        self.feature_count = feature_count(game.observation_spaces[game.teams[side][0]])
-        self.choice_counts = game.choice_counts(side)
-        self.parameter_count = len(game.parameter_kinds(side))
-        self._padded_features = max(map(feature_count, game.observation_spaces.values()))
+        self._input_shapes = game.input_shapes(self.side)
+        self.feature_count = self._input_shapes["observation"][0]
+        self.choice_counts = game.choice_counts(self.side)
+        self.parameter_count = len(game.parameter_kinds(self.side))
+        # A batch pads the rows of both sides to the larger.
+        all_shapes = [game.input_shapes(each) for each in game.sides]
+        self._padded_shapes = tree_map(lambda *shapes: tuple(np.max(shapes, axis=0).tolist()), *all_shapes)
         self._padded_choices = max(sum(game.choice_counts(each)) for each in game.sides)
         edges = itertools.accumulate(self.choice_counts, initial=0)
         self._branches = [slice(*pair) for pair in itertools.pairwise(edges)]
@@ -39,29 +76,82 @@ class Policy(ABC):
         self.rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
 
     def __call__(self, obs: Any, mask: Any = None, deterministic: bool | None = None) -> Tree:
-        """`mask` (rows, choices) marks what may be chosen. One observation, without rows, gives one action."""
-        features = numeric_array("observation", obs["features"] if is_branch(obs) else obs)
-        if features.ndim not in (1, 2) or features.shape[-1] not in (self.feature_count, self._padded_features):
-            raise ValueError(f"observations must have shape (rows, {self.feature_count}), not {features.shape}")
-        rows = np.ascontiguousarray(np.atleast_2d(features)[:, : self.feature_count], np.float32)
-        allowed = None if mask is None else self._allowed(mask, len(rows))
+        """The actions of `predict`, for a policy without memory."""
+        if self.memory_size:
+            raise TypeError("this policy has memory: call actions, state = policy.predict(obs, state), or seat it")
+        return self.predict(obs, deterministic=deterministic, action_masks=mask)[0]
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool | None = None,
+        action_masks: Any = None,
+        *,
+        rng: RandomSource | None = None,
+    ) -> tuple[Tree, np.ndarray | None]:
+        """The actions, and the next state: (rows, memory_size), or None without memory.
+
+        One observation, without rows, gives one action. `action_masks` (rows, choices) marks what may be chosen.
+        `deterministic` and `rng` default to the policy's own.
+        """
+        given = self.game.policy_inputs(observation)
+        features = numeric_array("observation", given["observation"])
+        single = features.ndim == 1
+        inputs = {"observation": self._as_rows("observation", features, single)}
+        rows = len(inputs["observation"])
+        if self.listens:
+            if not given.keys() >= self._input_shapes.keys():
+                raise ValueError("this policy listens to messages, so it takes the whole Dict observation")
+            for name in ("messages", "heard"):
+                inputs[name] = self._as_rows(name, numeric_array(name, given[name]), single)
+        if self.memory_size:
+            inputs["memory"] = self._checked_memory(state, episode_start, rows)
+        mask = None if action_masks is None else self._checked_mask(action_masks, rows)
         greedy = self.deterministic if deterministic is None else deterministic
-        actions = self.game.compose_actions(self.side, *self.decide(rows, allowed, greedy))
-        return tree_map(lambda leaf: leaf[0], actions) if features.ndim == 1 else actions
+        decision = self.act(inputs, mask, greedy, rng or self.rng)
+        actions = self.game.compose_actions(self.side, decision.choices, decision.params, decision.message)
+        return tree_map(lambda leaf: leaf[0], actions) if single else actions, decision.memory
 
-    @abstractmethod
-    def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Choices (rows, branches) and parameters (rows, parameters)."""
+    def act(
+        self, inputs: Mapping[str, np.ndarray], mask: np.ndarray | None, greedy: bool, rng: RandomSource
+    ) -> Decision:
+        """Decide for checked float32 rows, which are named as the inputs of a policy file."""
+        return Decision(*self.decide(inputs["observation"], mask, greedy))  # type: ignore[attr-defined]
 
-    def choose(self, scores: np.ndarray, mask: np.ndarray | None, greedy: bool) -> np.ndarray:
+    def choose(
+        self, scores: np.ndarray, mask: np.ndarray | None, greedy: bool, rng: RandomSource | None = None
+    ) -> np.ndarray:
         """A choice per branch: the best allowed score, or a draw that takes the scores as logits."""
-        if not greedy:
-            scores = scores + self.rng.gumbel(size=scores.shape)
-        if mask is not None:
-            scores = np.where(mask, scores, -np.inf)
+        scores = ranking(scores, mask, greedy, rng or self.rng)
         return np.stack([scores[:, branch].argmax(axis=1) for branch in self._branches], axis=1)
 
-    def _allowed(self, mask: Any, rows: int) -> np.ndarray:
+    def _as_rows(self, name: str, values: np.ndarray, single: bool) -> np.ndarray:
+        """Contiguous float32 rows of one input, without the batch's padding."""
+        shape, rows = self._input_shapes[name], values[None] if single else values
+        if rows.shape[1:] != shape:
+            if rows.shape[1:] != self._padded_shapes[name]:
+                raise ValueError(f"{name} must have shape (rows, {', '.join(map(str, shape))}), not {values.shape}")
+            rows = rows[:, *map(slice, shape)]
+        return np.ascontiguousarray(rows, np.float32)
+
+    def _checked_memory(self, state: Any, episode_start: Any, rows: int) -> np.ndarray:
+        """A copy of the state, with zeros in the rows whose episode begins."""
+        shape = (rows, self.memory_size)
+        if state is None:
+            return np.zeros(shape, np.float32)
+        memory = numeric_array("state", state).astype(np.float32)
+        if memory.shape != shape:
+            raise ValueError(f"state must have shape {shape}, as predict returned it, not {memory.shape}")
+        if episode_start is not None:
+            starts = np.atleast_1d(numeric_array("episode_start", episode_start))
+            if starts.shape != (rows,):
+                raise ValueError(f"episode_start must have shape {(rows,)}, not {starts.shape}")
+            memory[starts != 0] = 0
+        return memory
+
+    def _checked_mask(self, mask: Any, rows: int) -> np.ndarray:
         choices = sum(self.choice_counts)
         allowed = np.atleast_2d(numeric_array("mask", mask))
         if allowed.shape not in ((rows, choices), (rows, self._padded_choices)):
@@ -69,30 +159,44 @@ class Policy(ABC):
         return allowed[:, :choices].astype(bool)
 
 
-class RandomPolicy(Policy):
-    """Uniform over the allowed choices and over the parameters."""
+def ranking(scores: np.ndarray, mask: np.ndarray | None, greedy: bool, rng: RandomSource) -> np.ndarray:
+    """Scores whose largest is the choice. With Gumbel noise, that is a draw from their softmax."""
+    if not greedy:
+        scores = scores + rng.gumbel(size=(len(scores), scores.shape[1]))
+    return scores if mask is None else np.where(mask, scores, -np.inf)
 
-    def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
-        rows = len(features)
-        choices = self.choose(self.rng.random((rows, sum(self.choice_counts))), mask, greedy=True)
-        return choices, self.rng.uniform(-1, 1, (rows, self.parameter_count)).astype(np.float32)
+
+class RandomPolicy(Policy):
+    """Uniform over the allowed choices and over the parameters, also when asked to be deterministic."""
+
+    def act(
+        self, inputs: Mapping[str, np.ndarray], mask: np.ndarray | None, greedy: bool, rng: RandomSource
+    ) -> Decision:
+        rows = len(inputs["observation"])
+        choices = self.choose(rng.random((rows, sum(self.choice_counts))), mask, greedy=True)
+        return Decision(choices, (2 * rng.random((rows, self.parameter_count)) - 1).astype(np.float32))
 
 
 class ScriptedPolicy(Policy):
+    """Plays one of a game's scripts. A choice that the mask forbids gives way to the first that it allows."""
+
     def __init__(self, script: Script, game: Game, side: str, seed: int | None, deterministic: bool) -> None:
         super().__init__(game, side, seed, deterministic)
-        self._script, self._starts = script, np.array([branch.start for branch in self._branches])
+        self._script = script
+        self._branch_starts = np.array([branch.start for branch in self._branches])
         self.wants_mask = getattr(script, "wants_mask", True)
 
-    def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
+    def act(
+        self, inputs: Mapping[str, np.ndarray], mask: np.ndarray | None, greedy: bool, rng: RandomSource
+    ) -> Decision:
+        features = inputs["observation"]
         if not np.isfinite(features).all():
             raise ValueError("observations must be finite")
         choices, params = self._script(features, mask)
-        if mask is None:
-            return choices, params
-        wished = np.arange(len(choices))[:, None], choices + self._starts
-        if mask[wished].all():
-            return choices, params
-        wishes = np.zeros(mask.shape)
-        wishes[wished] = 1
-        return self.choose(wishes, mask, greedy=True), params
+        if mask is not None:
+            chosen = np.arange(len(choices))[:, None], choices + self._branch_starts
+            if not mask[chosen].all():
+                scores = np.zeros(mask.shape)
+                scores[chosen] = 1
+                choices = self.choose(scores, mask, greedy=True)
+        return Decision(choices, params)

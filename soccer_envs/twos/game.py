@@ -1,8 +1,8 @@
 """SoccerTwos: its options, spaces and built-in players."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +12,7 @@ from soccer_envs.core.checks import one_of, whole_number
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.game import NATIVE, Game, Script
 from soccer_envs.core.rewards import Reward, Rewards
+from soccer_envs.core.starts import StartFunction
 from soccer_envs.twos import constants, events, scripts
 from soccer_envs.twos.simulator import KICKS, Simulator
 from soccer_envs.twos.state import MAX_CYCLES
@@ -34,6 +35,7 @@ class SoccerTwos(Game):
     overlay_names = ("rays",)
     render_fps = 10
     controls = "Up and down run, and running forward kicks. Left and right turn. A and D step sideways."
+    max_cycles: int
     chunk = 16
     symmetric = True
     real_backend = "unity"
@@ -42,7 +44,7 @@ class SoccerTwos(Game):
         self,
         *,
         reward: Reward = "sparse",
-        start: Callable[..., Mapping[str, Any]] | None = None,
+        start: StartFunction | None = None,
         kick: str = "contact",
         max_cycles: int = UNITY_CYCLES,
         render_mode: str | None = None,
@@ -86,7 +88,9 @@ class SoccerTwos(Game):
     def choice_counts(self, side: str) -> tuple[int, ...]:
         return BRANCHES
 
-    def compose_actions(self, side: str, choices: np.ndarray, params: np.ndarray) -> np.ndarray:
+    def compose_actions(
+        self, side: str, choices: np.ndarray, params: np.ndarray, message: np.ndarray | None = None
+    ) -> np.ndarray:
         return choices
 
     def scripts(self, side: str) -> Mapping[str, Script]:

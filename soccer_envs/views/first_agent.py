@@ -1,8 +1,5 @@
 """What Gymnasium's two views share: the caller is the first agent, among players of its choice."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from soccer_envs.core.batch import Batch
@@ -31,7 +28,3 @@ class FirstAgent:
 
     def get_state(self) -> dict[str, np.ndarray]:
         return self.batch.get_state()
-
-    def _reset_players(self, options: Mapping[str, Any] | None) -> None:
-        if isinstance(options, Mapping):
-            self.set_players(teammate=options.get("teammate"), opponent=options.get("opponent"))

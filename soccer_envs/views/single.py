@@ -32,7 +32,6 @@ class SoccerEnv(FirstAgent, gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """`options` may hold a `state`, a `teammate` and an `opponent`."""
-        self._reset_players(options)
         obs, info = self._seats.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._running = not len(self.batch.waiting)

@@ -45,7 +45,6 @@ class SoccerVectorEnv(FirstAgent, VectorEnv):
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """`options` may hold a `state`, a `teammate` and an `opponent`."""
-        self._reset_players(options)
         obs, info = self._seats.reset(seed, options)
         if isinstance(seed, int):
             super().reset(seed=seed)

@@ -1,0 +1,162 @@
+"""A batch in which policies play some of the players. Every view with `teammate=` or `opponent=` is built on this."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from soccer_envs.core.batch import Batch
+from soccer_envs.core.checks import one_of
+from soccer_envs.core.seat_groups import POLICY_FIELDS, SeatGroups
+from soccer_envs.core.starts import Seed, checked_reset_mask
+from soccer_envs.core.trees import Tree
+from soccer_envs.policies import Player
+from soccer_envs.policies.load import load_team
+
+ROLES = ("teammate", "opponent")
+RESET_OPTIONS = ("state", "reset_mask", *ROLES)
+
+
+class Seating:
+    """`learning` (num_envs, agents) marks the caller's seats. Every other seat needs a player before the first step.
+
+    Arrays are the batch's own, with a column for every agent. Subclasses show the caller only the learners' part.
+    `side` is the side whose teammates and opponents are meant: by default that of the first learner.
+    """
+
+    def __init__(self, batch: Batch, learning: np.ndarray, side: str | None = None) -> None:
+        if not isinstance(batch, Batch):
+            raise TypeError("seats need a batch of the whole game: make it without teammate= and opponent=")
+        self.batch, self.game = batch, batch.game
+        self.game.require_agents()
+        self.learning = learning = np.array(learning)
+        if learning.dtype != bool or learning.shape != (batch.num_envs, len(batch.agents)):
+            raise ValueError(f"learning must be a bool array of shape (num_envs, agents), not {learning!r:.80}")
+        self.side = side or self.game.side_of(batch.agents[learning.any(axis=0).argmax()])
+        # The latest `teammate` and `opponent`, as they were given.
+        self.players: dict[str, Player] = {}
+        self._groups = SeatGroups(self.game, learning.shape)
+        self._empty_seats = int((~learning).sum())
+        self._obs: Tree = None
+        self._info: dict[str, Any] = {}
+
+    def seat(
+        self, player: Player, side: str, seats: np.ndarray | None = None, *, deterministic: bool | None = None
+    ) -> None:
+        """Give `player` the seats of `side` that are not the caller's, or those of them that the mask `seats` marks.
+
+        It starts there without memory. A folder with a policy per agent gives each agent its own.
+        """
+        self._use(self._with_player(self._groups, player, side, seats, deterministic))
+
+    def set_players(
+        self, *, teammate: Player | None = None, opponent: Player | None = None, matches: np.ndarray | None = None
+    ) -> None:
+        """Replace the teammates, the opponents or both from the next step on: everywhere, or in a mask of matches."""
+        players = _given_players({"teammate": teammate, "opponent": opponent})
+        self._use(self._with_roles(players, matches))
+        self.players |= players
+
+    def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
+        """As `Batch.reset`. `options` may also hold a `teammate` and an `opponent`. A seed also seeds the players."""
+        options = checked_reset_options(options)
+        mask = options.get("reset_mask")
+        matches = None if mask is None else checked_reset_mask(mask, self.batch.num_envs)
+        players, fields = _given_players(options), options.get("state")
+        # Nothing changes until both the players and the batch have accepted their part.
+        groups = self._with_roles(players, matches).restarted(matches)
+        if fields is not None:
+            groups = groups.with_memories(fields, matches)
+        for_batch = {"reset_mask": matches, "state": None if fields is None else _match_fields(fields)}
+        self._obs, self._info = self.batch.reset(seed, for_batch)
+        if seed is not None:
+            groups = groups.seeded(seed, matches)
+        self._use(groups if fields is None else groups.with_streams(fields, matches))
+        self.players |= players
+        return self._obs, self._info
+
+    def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """As `Batch.step`. The players write their actions into `actions`, beside the caller's."""
+        if self._empty_seats:
+            raise ValueError(f"{self._empty_seats} seats have no player: give them one with seat()")
+        groups = self._groups
+        # Before a reset there is nothing to play from, and the batch will say so.
+        if not groups.groups or self._obs is None:
+            result = self.batch.step(actions)
+        elif not groups.stateful:
+            groups.play(self._obs, self._info, actions)
+            result = self.batch.step(actions)
+        else:
+            waiting = self.batch.waiting
+            played = groups.play(self._obs, self._info, actions)
+            result = self.batch.step(actions)
+            same_step = self.batch.autoreset == "same_step"
+            groups.advance(played, waiting, result[4]["outcome"] if same_step else None)
+        self._obs, self._info = result[0], result[4]
+        return result
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        """The batch's state, with the random streams and memories of the seated players if they have any."""
+        return {**self.batch.get_state(), **self._groups.get_state()}
+
+    def set_state(self, fields: Mapping[str, Any]) -> Tree:
+        """Replace these fields of the state, and return the observations that result."""
+        groups = self._groups.with_memories(fields, None)
+        self._obs = self.batch.set_state(_match_fields(fields))
+        self._info = {"outcome": np.zeros(self.batch.num_envs, np.int64), **self.batch.info(self._obs)}
+        self._use(groups.with_streams(fields, None))
+        return self._obs
+
+    @property
+    def outcome(self) -> np.ndarray:
+        """The last step's outcome of every match."""
+        return self._info["outcome"]
+
+    def _use(self, groups: SeatGroups) -> None:
+        self._groups = groups
+        self._empty_seats = int(np.count_nonzero(~self.learning)) - groups.seat_count
+
+    def _with_roles(self, players: Mapping[str, Player], matches: np.ndarray | None) -> SeatGroups:
+        groups = self._groups
+        for role, player in players.items():
+            side = self.side if role == "teammate" else self.game.other_side(self.side)
+            self.game.require_agents_for(role, self.side)
+            if self.learning[:, self.game.columns(side)].all():
+                raise ValueError(f"the {role}'s seats are the learners' here: give {role}= when the env is made")
+            groups = self._with_player(groups, player, side, None if matches is None else matches[:, None], None)
+        return groups
+
+    def _with_player(
+        self, groups: SeatGroups, player: Player, side: str, seats: np.ndarray | None, deterministic: bool | None
+    ) -> SeatGroups:
+        columns = self.game.columns(one_of("side", side, self.game.teams))
+        team: list[Any] = [player]
+        if isinstance(player, str | os.PathLike):
+            team = load_team(player, self.game, side, int(groups.streams[0, 0]), bool(deterministic))
+        if len(team) not in (1, len(columns)):
+            raise ValueError(f"{player} has a policy for each of {len(team)} agents, and {side} has {len(columns)}")
+        for number, member in enumerate(team):
+            taken = np.zeros_like(self.learning)
+            taken[:, columns if len(team) == 1 else columns[number]] = True
+            taken &= ~self.learning if seats is None else ~self.learning & seats
+            if taken.any():
+                groups = groups.with_player(member, side, taken, deterministic)
+        return groups
+
+
+def checked_reset_options(options: Any) -> Mapping[str, Any]:
+    """The options of a reset, if every key is one that takes effect."""
+    if not isinstance(options, Mapping | None):
+        raise TypeError(f"options must be a dict, not {options!r:.80}")
+    for key in options or ():
+        one_of("reset option", key, RESET_OPTIONS)
+    return options or {}
+
+
+def _given_players(options: Mapping[str, Any]) -> dict[str, Player]:
+    return {role: options[role] for role in ROLES if options.get(role) is not None}
+
+
+def _match_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in POLICY_FIELDS}

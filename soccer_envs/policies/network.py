@@ -1,0 +1,99 @@
+"""A policy around any network that has the inputs and outputs of a policy file."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from soccer_envs.core.checks import flag, whole_number
+from soccer_envs.core.game import Game
+from soccer_envs.policies.policy import Decision, Policy, RandomSource, ranking
+
+Network = Callable[[dict[str, np.ndarray]], Mapping[str, np.ndarray]]
+
+
+class NetworkPolicy(Policy):
+    """Plays `network`, a function from a dict of float32 arrays to a dict of arrays.
+
+    Its inputs are `observation` (rows, features); if it `listens`, `messages` (rows, teammates, size) and `heard`
+    (rows, teammates); and with a `memory_size`, `memory` (rows, memory_size), which is zero when an episode begins.
+
+    Its outputs are `scores`; `params` (rows, parameters) if the actions have any; `message` (rows, size) if it speaks;
+    and `next_memory` if it has memory. `scores` has the choices of the branches side by side, or one column per
+    combination of choices, in C order. A `stochastic` policy takes them as logits, and any other plays the best.
+    A `masked` one chooses only among the choices that apply.
+    """
+
+    # What error messages call the network.
+    name = "the network"
+
+    def __init__(
+        self,
+        network: Network,
+        game: Game,
+        side: str,
+        *,
+        stochastic: bool,
+        masked: bool = False,
+        listens: bool = False,
+        memory_size: int = 0,
+        seed: int | None = None,
+        deterministic: bool = False,
+    ) -> None:
+        self.network = network
+        super().__init__(game, side, seed, deterministic)
+        self.stochastic = flag("stochastic", stochastic)
+        self.wants_mask = flag("masked", masked)
+        self.listens = flag("listens", listens)
+        self.memory_size = whole_number("memory_size", memory_size, 0)
+        if listens and not game.messages:
+            raise ValueError(f"{self.name} listens to messages, and this game has none")
+
+    def act(
+        self, inputs: Mapping[str, np.ndarray], mask: np.ndarray | None, greedy: bool, rng: RandomSource
+    ) -> Decision:
+        features = inputs["observation"]
+        outputs, rows = self.network(dict(inputs)), len(features)
+        if mask is None and self.wants_mask:
+            mask = self.game.applicable(self.side, features)
+        greedy = greedy or not self.stochastic
+
+        side_by_side, joint = sum(self.choice_counts), math.prod(self.choice_counts)
+        scores = self._output(outputs, "scores", rows, side_by_side, joint)
+        if scores.shape[1] == side_by_side:
+            choices = self.choose(scores, mask, greedy, rng)
+        else:
+            choices = self._choose_jointly(scores, mask, greedy, rng)
+
+        params, message, memory = features[:, :0], None, None
+        if self.parameter_count:
+            params = self._output(outputs, "params", rows, self.parameter_count).clip(-1, 1)
+        if "message" in outputs:
+            message = self._output(outputs, "message", rows, self.game.message_size).clip(-1, 1)
+        if self.memory_size:
+            memory = self._output(outputs, "next_memory", rows, self.memory_size).copy()
+        return Decision(choices, params, message, memory)
+
+    def _choose_jointly(
+        self, scores: np.ndarray, mask: np.ndarray | None, greedy: bool, rng: RandomSource
+    ) -> np.ndarray:
+        combinations = np.indices(self.choice_counts).reshape(len(self.choice_counts), -1).T
+        if mask is not None:
+            columns = combinations + np.array([branch.start for branch in self._branches], np.intp)
+            mask = np.asarray(mask[:, columns].all(axis=2))
+        return combinations[ranking(scores, mask, greedy, rng).argmax(axis=1)]
+
+    def _output(self, outputs: Mapping[str, np.ndarray], name: str, rows: int, *widths: int) -> np.ndarray:
+        """One output as float32, if it has these rows, one of these widths and no NaN."""
+        if name not in outputs:
+            raise ValueError(f"{self.name} is not a policy for this game: it has no output {name}")
+        values = np.asarray(outputs[name], np.float32)
+        if values.ndim != 2 or len(values) != rows or values.shape[1] not in widths:
+            allowed = " or ".join(map(str, dict.fromkeys(widths)))
+            raise ValueError(
+                f"{self.name} is not a policy for this game: {name} must be {allowed} wide for each of {rows} rows, "
+                f"not of shape {values.shape}"
+            )
+        if np.isnan(values).any():
+            raise ValueError(f"{self.name} gave NaN: its weights or the observations are not finite")
+        return values
