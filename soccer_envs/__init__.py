@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from soccer_envs.compiled.pipeline import available_cores
+from soccer_envs.compiled.cores import available_cores
 from soccer_envs.core.batch import Batch
 from soccer_envs.core.engine import EngineError
 from soccer_envs.core.game import Game

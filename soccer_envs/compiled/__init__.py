@@ -1,1 +1,5 @@
-"""What the compiled code of every game shares."""
+"""What the compiled code of every game shares. Only `kernel` is public."""
+
+from soccer_envs.compiled.jit import kernel
+
+__all__ = ["kernel"]

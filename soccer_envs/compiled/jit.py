@@ -1,6 +1,5 @@
-"""The decorators that compile and cache a simulator's code."""
+"""The decorators that compile and cache a simulator's code. With NUMBA_DISABLE_JIT=1 it runs as plain Python."""
 
-import contextlib
 import functools
 import hashlib
 import inspect
@@ -10,68 +9,83 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+import numpy as np
 
+from soccer_envs.compiled import numba_internals as internals
+
+COMPILING = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+
+_SHARED = Path(__file__).parent
+_PACKAGE = _SHARED.parent
 # Inputs are checked before they get here, so there is no NaN and no need to test divisors.
 # Reassociation stays off: it would let results depend on how a loop was split.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"nnan", "ninf", "nsz", "contract"},
-    "no_cfunc_wrapper": True,
-    # Without Numba's runtime, passing an array counts no references, and nothing can allocate.
-    "_nrt": False,
+    **internals.NO_RUNTIME,
+    **internals.NO_C_WRAPPER,
 }
-_PART_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk.
+
+    It cannot allocate arrays, so pass them in. It checks no index, and takes every number to be finite.
+    """
+    if not COMPILING:
+        return _interpreted(function)
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    internals.cache_on_disk(dispatcher, _source_digest(function), _announce_compilation)
+    return dispatcher
 
 
 def part(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls. It is inlined."""
-    return _once_per_type(numba.njit(function, forceinline=True, **_PART_OPTIONS))
+    return routine(function, inlined=True)
 
 
-def routine(function: Callable[..., Any]) -> Any:
+def routine(function: Callable[..., Any], inlined: bool = False) -> Any:
     """As `part`, for a function that is too large to compile again wherever it is called."""
-    return _once_per_type(numba.njit(function, **_PART_OPTIONS))
-
-
-def _once_per_type(dispatcher: Any) -> Any:
-    """Numba would compile a function again for each constant that it is called with."""
-    template_for = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(numba.types.unliteral, kinds)), named)
+    if not COMPILING:
+        return function
+    dispatcher = numba.njit(function, forceinline=inlined, **_OPTIONS, **internals.NO_PYTHON_WRAPPER)
+    internals.compile_once_per_type(dispatcher)
     return dispatcher
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
-    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles anew.
-            dispatcher._cache = _FolderCache(function)
-    return dispatcher
+def with_attributes(value: Any) -> Any:
+    """A view of a structured array whose records have their fields as attributes, as they do in compiled code."""
+    is_structured = isinstance(value, np.ndarray) and value.dtype.names
+    return value.view((np.record, value.dtype)) if is_structured else value
 
 
-class _FolderCache(FunctionCache):
-    """Numba's cache watches one file, and would go on running old physics after an edit to another."""
+def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def run(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):  # The random streams overflow on purpose.
+            return function(*map(with_attributes, arguments))
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        shared = Path(__file__).parent
-        own = [folder for folder in Path(inspect.getfile(function)).parents if shared.parent in folder.parents]
-        stamp = b"".join(map(_digest, [*own, shared]))
-        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+    return run
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
-        # Two processes that compile for different types at once can save to the same file.
-        if compiled is not None and compiled.signature.args == tuple(sig):
-            return compiled
-        _announce_compilation()
-        return None
+
+# `on_stack(count, dtype)` gives zeroed scratch that lasts until its caller returns. Call it outside loops.
+on_stack: Any = internals.zeros_on_stack if COMPILING else lambda count, dtype: with_attributes(np.zeros(count, dtype))
+prefetch: Any = internals.prefetch if COMPILING else lambda array, offset: None
+
+
+def _source_digest(function: Callable[..., Any]) -> bytes:
+    """Of the files that a kernel may take code or constants from. Numba itself watches only the kernel's own."""
+    source = Path(inspect.getfile(function))
+    if _PACKAGE not in source.parents:
+        return _digest(source.parent, "*.py") + _digest(_PACKAGE, "**/*.py")
+    own_folders = [folder for folder in source.parents if _PACKAGE in folder.parents]
+    return b"".join(_digest(folder, "*.py") for folder in (*own_folders, _SHARED))
 
 
 @functools.cache
-def _digest(folder: Path) -> bytes:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).digest()
+def _digest(folder: Path, pattern: str) -> bytes:
+    files = sorted(path for path in folder.glob(pattern) if path.is_file())
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """A number type for compiled code: eight float32 side by side, as one vector of the processor.
 
-Lanes mix with plain numbers in arithmetic, `min`, `max` and `math.sqrt`. A comparison gives 1 or 0 in each lane.
+Lanes mix with plain numbers in arithmetic, `minimum`, `maximum` and `sqrt`. A comparison gives 1 or 0 in each
+lane. Without the compiler, they are arrays of eight.
 """
 
 import math
@@ -8,11 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core.typeconv import Conversion
 
-from soccer_envs.compiled.intrinsics import intrinsic
+from soccer_envs.compiled.jit import COMPILING
+from soccer_envs.compiled.numba_internals import UNSAFE_CONVERSION, data_pointer, intrinsic
 
 LANES = 8
 _VECTOR, _INDICES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
@@ -21,11 +23,11 @@ _index = ir.IntType(64)
 
 class _Lanes(types.Type):
     def can_convert_from(self, typing: Any, other: Any) -> Any:
-        return Conversion.unsafe if isinstance(other, types.Number) else None
+        return UNSAFE_CONVERSION if isinstance(other, types.Number) else None
 
 
 # As a dtype for `on_stack`.
-lanes = _Lanes("lanes")
+lanes: Any = _Lanes("lanes")
 extending.register_model(_Lanes)(lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR))
 
 
@@ -36,6 +38,8 @@ def _repeated(context: Any, builder: Any, kind: Any, target: Any, value: Any) ->
 
 
 def _define(function: Any, emit: Callable[..., Any]) -> None:
+    """Let compiled code call `function` on lanes. `emit` writes its LLVM instructions."""
+
     def result(left: Any, right: Any = None) -> Any:
         return lanes if lanes in (left, right) else None
 
@@ -72,10 +76,13 @@ _define(operator.gt, _comparing(">"))
 _define(min, _choosing("<"))
 _define(max, _choosing(">"))
 _define(math.sqrt, _root)
+minimum: Any = min
+maximum: Any = max
+sqrt: Any = math.sqrt
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
+    data = data_pointer(context, builder, kind, array)
     return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
 
 
@@ -91,6 +98,8 @@ def as_lanes(typing: Any, floats: Any) -> Any:
 
 @intrinsic
 def lane_of(typing: Any, value: Any, lane: Any) -> Any:
+    """`value[lane]`."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
 
@@ -113,10 +122,20 @@ def scatter(typing: Any, values: Any, target: Any, starts: Any, first: Any) -> A
                 pair = rows[row], rows[row + size]
                 rows[row] = builder.shuffle_vector(*pair, _INDICES(upper))
                 rows[row + size] = builder.shuffle_vector(*pair, _INDICES([each + size for each in upper]))
-        places = context.make_array(starts)(context, builder, given[2]).data
+        places = data_pointer(context, builder, starts, given[2])
         for lane, row in enumerate(rows):
             at = builder.add(builder.load(builder.gep(places, [_index(lane)])), given[3])
             builder.store(row, _vector_at(context, builder, target, given[1], at), align=4)
-        return context.get_dummy_value()
 
     return types.none(values, target, starts, types.int64), generate
+
+
+def _scatter_in_python(values: np.ndarray, target: np.ndarray, starts: np.ndarray, first: int) -> None:
+    indices = first + np.arange(LANES)
+    target.flat[starts + indices[:, None]] = values[indices]
+
+
+if not COMPILING:
+    lanes = np.dtype((np.float32, LANES))
+    minimum, maximum, sqrt = np.minimum, np.maximum, np.sqrt
+    as_lanes, lane_of, scatter = np.copy, operator.getitem, _scatter_in_python

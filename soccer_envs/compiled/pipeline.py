@@ -1,107 +1,119 @@
-"""Running the stages of a step over the matches of a batch, on one thread or several."""
+"""Running kernels over the matches of a batch, on one thread or several."""
 
 import contextlib
-import os
+import functools
+import itertools
 import queue
 import threading
-import time
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
-from numba._dispatcher import compute_fingerprint
-
-from soccer_envs.compiled.board import asleep_cells, follow, lead, make_board
-from soccer_envs.compiled.intrinsics import address_of
+from soccer_envs.compiled.cores import available_cores
 
 MAX_THREADS = 256
-# Waking a thread takes as long as stepping hundreds of matches, and a virtual machine often wakes it on the caller's
-# own core. So where the pause between two steps is this short, or this share of a step, the helpers stay awake.
-_SHORT_PAUSE_SECONDS, _SHORT_PAUSE_SHARE = 500e-6, 0.25
-_LONGEST_VIGIL_SECONDS = 0.02
-_LONGEST_SLEEP_SECONDS = 1.0
-# By stages and types. Looking one up takes the compiler's lock, which a fork would leave held, so it is done once.
-_addresses: dict[Any, tuple[int, ...]] = {}
+_IDLE_SECONDS = 1.0
+
+# A kernel and its arguments after `start` and `stop`.
+Call = tuple[Callable[..., None], tuple[Any, ...]]
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class Pipeline:
+    """Runs stages: kernels `stage(start, stop, *arguments)` that touch only the matches from `start` to `stop`.
+
+    `run` splits the matches between the threads, and returns when all are done. Inside `with pipeline:`, the threads
+    are woken only once: at the end of the block, each takes its matches through all the block's stages in turn.
+    So code in such a block must not read what its stages write.
+    """
+
+    def __init__(self, matches: int, threads: int = 1) -> None:
+        self.matches = matches
+        self._threads = min(threads, available_cores())
+        self._workers: list[_Worker] = []
+        self._block: list[Call] | None = None
+
+    def run(self, stage: Callable[..., None], *arguments: Any) -> None:
+        if self._threads == 1:
+            stage(0, self.matches, *arguments)
+        elif self._block is None:
+            self._run_on_threads([(stage, arguments)])
+        else:
+            self._block.append((stage, arguments))
+
+    def __enter__(self) -> None:
+        self._block = []
+
+    def __exit__(self, error: object, *_: object) -> None:
+        calls, self._block = self._block, None
+        if calls and error is None:
+            self._run_on_threads(calls)
+
+    def recover(self) -> None:
+        """After a Ctrl-C, forget an unfinished block, and wait until no thread writes to the matches."""
+        self._block = None
+        self._wait_for_workers()
+
+    def _run_on_threads(self, calls: list[Call]) -> None:
+        edges = [self.matches * share // self._threads for share in range(self._threads + 1)]
+        shares = deque(itertools.pairwise(edges))
+        errors: list[Exception] = []
+        self._start_workers()
+        try:
+            for worker in self._workers:
+                worker.jobs.put(functools.partial(_work, calls, shares.pop, errors))
+            # This thread also takes any share that no worker has begun, so a late or missing one holds up nothing.
+            _work(calls, shares.popleft, errors)
+        finally:
+            shares.clear()
+            self._wait_for_workers()
+        if errors:
+            raise errors[0]
+
+    def _start_workers(self) -> None:
+        """Replace those that ended when idle, or were lost in a fork."""
+        self._workers = [worker for worker in self._workers if worker.is_alive()]
+        with contextlib.suppress(RuntimeError):  # No thread can start.
+            while len(self._workers) < self._threads - 1:
+                self._workers.append(_Worker())
+                self._workers[-1].start()
+
+    def _wait_for_workers(self) -> None:
+        for worker in self._workers:
+            if worker.is_alive():
+                with worker.busy:
+                    pass
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline, (self.matches, self._threads)
 
 
-class _Helper(threading.Thread):
-    """Each waking says how long to stay awake. The thread ends when it has had none for a while."""
+def _work(calls: list[Call], next_share: Callable[[], tuple[int, int]], errors: list[Exception]) -> None:
+    """Take one share of the matches after another through the calls, until none is left."""
+    while True:
+        try:
+            start, stop = next_share()
+        except IndexError:
+            return
+        try:
+            for stage, arguments in calls:
+                stage(start, stop, *arguments)
+        except Exception as error:
+            errors.append(error)
 
-    def __init__(self, board: Any, thread: int) -> None:
+
+class _Worker(threading.Thread):
+    """Runs jobs, and ends when idle. `concurrent.futures` would hang after a fork, and can after a Ctrl-C."""
+
+    def __init__(self) -> None:
         super().__init__(name="soccer_envs", daemon=True)
-        self._place = board, thread
-        self.wakings: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self.jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.busy = threading.Lock()
 
     def run(self) -> None:
         with contextlib.suppress(queue.Empty):
             while True:
-                follow(*self._place, self.wakings.get(timeout=_LONGEST_SLEEP_SECONDS))
+                self._do(self.jobs.get(timeout=_IDLE_SECONDS))
 
-
-class Pipeline:
-    """A stage is a kernel `stage(start, stop, *arguments)` that touches only those matches, and cannot raise.
-
-    `run` does it at once. But where `gathers` is true, the stages that are run inside `with pipeline:` wait for the
-    end of that block, and then each chunk of matches goes through all of them while it is in one core's cache.
-    """
-
-    def __init__(self, matches: int, threads: int = 1, chunk: int | None = None) -> None:
-        self.matches, self._threads, self._chunk = matches, threads, chunk
-        self._busy_cores = min(threads, available_cores())
-        self.gathers = chunk is not None
-        self._arguments: list[tuple[Any, ...]] = []
-        self._ended_at = self._step_seconds = 0.0
-        self.renew()
-
-    def renew(self) -> None:
-        """Forget a step that an interrupt or a fork kept from ending."""
-        self._stages: list[Any] | None = None
-        self._board = make_board(self.matches, self._threads, self._chunk or self.matches)
-        self._asleep = asleep_cells(self._board)
-        self._helpers: dict[int, _Helper] = {}
-
-    def run(self, stage: Any, *arguments: Any) -> None:
-        if self._stages is None:
-            stage(0, self.matches, *arguments)
-        else:
-            self._stages.append(stage)
-            self._arguments.append(arguments)
-
-    def __enter__(self) -> None:
-        if self.gathers:
-            self._stages, self._arguments = [], []
-
-    def __exit__(self, error: object, *_: object) -> None:
-        if self._stages is None:
-            return
-        stages, self._stages, arguments, self._arguments = tuple(self._stages), None, tuple(self._arguments), []
-        if error is not None:
-            return
-        # The fingerprint stands for the arguments' types, as in Numba's own dispatch.
-        key = stages, compute_fingerprint(arguments)
-        if key not in _addresses:
-            follow(make_board(1, 1, 1), 0, 0)  # Compiled here, and not on a helper's thread.
-            _addresses[key] = tuple(map(address_of, stages, arguments))
-        started_at = time.perf_counter()
-        self._wake_helpers(pause=started_at - self._ended_at)
-        lead(self._board, (_addresses[key], arguments))
-        self._ended_at = time.perf_counter()
-        self._step_seconds = self._ended_at - started_at
-
-    def _wake_helpers(self, pause: float) -> None:
-        short = min(max(_SHORT_PAUSE_SECONDS, _SHORT_PAUSE_SHARE * self._step_seconds), _LONGEST_VIGIL_SECONDS)
-        for thread in range(1, self._busy_cores):
-            helper = self._helpers.get(thread)
-            if helper is None or not helper.is_alive():
-                helper = self._helpers[thread] = _Helper(self._board, thread)
-                with contextlib.suppress(RuntimeError):  # No thread can start, so the caller works alone.
-                    helper.start()
-            elif not self._asleep[thread]:
-                continue
-            self._asleep[thread] = 0
-            helper.wakings.put(int(short * 1e9) if pause < short else 0)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Pipeline, (self.matches, self._threads, self._chunk)
+    def _do(self, job: Callable[[], None]) -> None:
+        with self.busy:
+            job()

@@ -4,28 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.intrinsics import prefetch
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import kernel, part, prefetch
 
 _CACHE_LINE = 64
 
 
 @part
 def span(start: int, stop: int) -> Any:
-    """Unsigned, which spares Numba's test for negative indices."""
+    """`range(start, stop)` in unsigned numbers, which spares Numba's test for negative indices."""
     return range(np.uint64(start), np.uint64(stop))
 
 
 @part
-def warm_up(array: Any, piece: int, pieces: int) -> None:
-    """Fetch a piece of an array that the next stage will write. Spread over the physics, that takes no time."""
+def prefetch_piece(array: Any, piece: int, pieces: int) -> None:
+    """Start loading one of `pieces` equal pieces of an array into the processor's cache, ahead of a write."""
     lines = array.size * array.itemsize // (_CACHE_LINE * pieces) + 1
     for line in range(piece * lines, (piece + 1) * lines):
         prefetch(array, line * _CACHE_LINE)
 
 
 @kernel
-def settle(start: int, stop: int, outcome: Any, time_outcome: int, tally: Any, terminated: Any, truncated: Any) -> None:
+def record_outcomes(
+    start: int, stop: int, outcome: Any, time_outcome: int, tally: Any, terminated: Any, truncated: Any
+) -> None:
+    """Fill `terminated` and `truncated`, and count each finished match's outcome in `tally`."""
     for match in span(start, stop):
         truncated[match] = outcome[match] == time_outcome
         terminated[match] = (outcome[match] != 0) & (outcome[match] != time_outcome)
@@ -36,7 +38,7 @@ def settle(start: int, stop: int, outcome: Any, time_outcome: int, tally: Any, t
 
 @kernel
 def weigh(start: int, stop: int, events: Any, weights: Any, rewards: Any) -> None:
-    """NumPy is slow over short axes, and a matrix product would wake BLAS's threads."""
+    """Each agent's weighted sum of events. NumPy is slow over such short axes."""
     for agent in range(events.shape[1]):
         for match in span(start, stop):
             total = np.float32(0)

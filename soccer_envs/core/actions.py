@@ -1,4 +1,4 @@
-"""The gate between users' actions and compiled code."""
+"""Checking users' actions, since compiled code trusts them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from soccer_envs.compiled.screening import first_bad_choice, first_not_finite
+from soccer_envs.compiled.validation import first_bad_choice, first_not_finite
 from soccer_envs.core.checks import numeric_array
 from soccer_envs.core.trees import Layout, Tree, is_branch
 
@@ -37,10 +37,14 @@ class ActionCheck:
 
 
 class _LeafCheck:
+    """Checks one array of the actions: the entry `key` of a Dict, or with None the whole action."""
+
     def __init__(self, key: str | None, action_spaces: Mapping[str, Any]) -> None:
         members = [space if key is None else space[key] for space in action_spaces.values()]
-        self._agents, self._what = list(action_spaces), "action" if key is None else f"action {key!r}"
-        self._name, self._shape = _named(self._what, self._agents), Layout(members).leaves.shape
+        self._agents = list(action_spaces)
+        self._what = "action" if key is None else f"action {key!r}"
+        self._name = _named(self._what, self._agents)
+        self._shape = Layout(members).leaves.shape
         self._counts = _choice_counts(members)
         self._dtype = np.dtype(np.float32 if self._counts is None else np.int64)
 
@@ -50,25 +54,24 @@ class _LeafCheck:
             raise ValueError(f"{self._name} must have shape {leading + self._shape}, not {given.shape}")
         # Any other layout, even a read-only one, would be compiled for anew.
         exact = given if given.dtype == self._dtype and given.flags.carray else self._converted(given)
-        fault = (
-            first_not_finite(exact.ravel()) if self._counts is None else first_bad_choice(exact.ravel(), self._counts)
-        )
-        if fault >= 0:
-            raise self._refusal(given, fault, len(leading))
+        flat = exact.ravel()
+        bad_index = first_not_finite(flat) if self._counts is None else first_bad_choice(flat, self._counts)
+        if bad_index >= 0:
+            raise self._refusal(given, bad_index, len(leading))
         return exact
 
     def _converted(self, given: np.ndarray) -> np.ndarray:
-        """A fault stays one, and none is added."""
+        """A copy in the dtype that kernels take. Invalid entries stay invalid, and valid ones stay valid."""
         if given.dtype.kind == "f" and self._counts is not None:
             given = np.where((np.abs(given) < 2**15) & (given == np.floor(given)), given, -1)
         elif given.dtype.kind == "f" and given.itemsize > 4:
             given = np.where(np.isinf(given), given, np.minimum(np.maximum(given, -_LARGEST_FLOAT), _LARGEST_FLOAT))
         return np.array(given, self._dtype, order="C")
 
-    def _refusal(self, given: np.ndarray, fault: int, leading_axes: int) -> ValueError:
-        place, counts = np.unravel_index(fault, given.shape), self._counts
+    def _refusal(self, given: np.ndarray, bad_index: int, leading_axes: int) -> ValueError:
+        place, counts = np.unravel_index(bad_index, given.shape), self._counts
         agent = self._agents[place[leading_axes - 1] if len(self._agents) > 1 else 0]
-        allowed = "finite" if counts is None else f"a whole number from 0 to {counts[fault % len(counts)] - 1}"
+        allowed = "finite" if counts is None else f"a whole number from 0 to {counts[bad_index % len(counts)] - 1}"
         return ValueError(f"{self._what} of {agent} is out of range: {given[place]} is not {allowed}")
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import gymnasium
 import numpy as np
 
-from soccer_envs.compiled.pipeline import MAX_THREADS, Pipeline, available_cores
-from soccer_envs.compiled.stages import settle
+from soccer_envs.compiled.cores import available_cores
+from soccer_envs.compiled.pipeline import MAX_THREADS, Pipeline
+from soccer_envs.compiled.stages import record_outcomes
 from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.checks import flag, one_of, whole_number
 from soccer_envs.core.game import NATIVE, Game
@@ -25,7 +26,7 @@ MAX_MATCHES = 2**20
 MAX_OBSERVATION_BYTES = 2**31
 
 # A smaller share of a step takes less time than waking a thread for it.
-_CHUNKS_PER_THREAD = 8
+_CHUNKS_PER_THREAD = 16
 
 
 class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
@@ -48,8 +49,8 @@ class Batch:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_MATCHES)
         self.copy = flag("copy", copy)
         self.autoreset = one_of("autoreset", autoreset, ("same_step", "next_step"))
-        shares = self.num_envs // (_CHUNKS_PER_THREAD * game.chunk)
         if threads is None:
+            shares = self.num_envs // (_CHUNKS_PER_THREAD * game.chunk)
             threads = max(1, min(available_cores(), MAX_THREADS, shares))
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
 
@@ -60,8 +61,8 @@ class Batch:
         self._action_layout = Layout(action_spaces.values())
         self._check_actions = ActionCheck(action_spaces)
 
-        gathers = game.backend == NATIVE and (self.threads > 1 or shares > 1)
-        self._pipeline = Pipeline(self.num_envs, self.threads, game.chunk if gathers else None)
+        # A real engine works in processes of its own.
+        self._pipeline = Pipeline(self.num_envs, self.threads if game.backend == NATIVE else 1)
         self._memory: Tree = None
         self._events = np.zeros((*self._leading, len(game.event_names)), np.float32)
         self._tally = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
@@ -145,7 +146,7 @@ class Batch:
         self._started = False
         with self._pipeline:
             self._engine.step(actions, obs, self._events, outcome)
-            self._pipeline.run(settle, outcome, self.game.time_outcome, self._tally, terminated, truncated)
+            self._pipeline.run(record_outcomes, outcome, self.game.time_outcome, self._tally, terminated, truncated)
         self._waiting = _if_any(outcome) if self._waiting is None else self._waiting + outcome
         self._started = True
         return obs, outcome, terminated, truncated
@@ -280,7 +281,7 @@ class Batch:
 
     def _prepare(self) -> None:
         """Nothing is kept of a step that was cut short."""
-        self._pipeline.renew()
+        self._pipeline.recover()
         arrays = OwnArrays if self.copy else SharedArrays
         self._memory = tree_map(
             lambda leaf: arrays(self._leading + leaf.shape, leaf.dtype, self._pipeline), self._obs_layout.leaves

@@ -15,7 +15,7 @@ class EngineError(RuntimeError):
 class Engine(ABC):
     """`num_envs` matches of one game. Every argument has been checked, and has the matches on its first axis.
 
-    Where the batch's pipeline gathers, `step`, `restart` and `info` only name stages, and can read no result.
+    A simulator's `step` and `restart` are called inside `with pipeline:`, so they cannot read what their stages write.
     """
 
     @abstractmethod

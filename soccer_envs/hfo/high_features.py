@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.intrinsics import on_stack
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import kernel, on_stack, part
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import between, length, squared_distance, wrapped
 from soccer_envs.hfo import constants as c

@@ -1,13 +1,11 @@
 """HFO's low-level features, for eight matches at a time."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.intrinsics import on_stack
-from soccer_envs.compiled.jit import kernel, part
-from soccer_envs.compiled.lanes import LANES, as_lanes, lane_of, lanes, scatter
+from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.lanes import LANES, as_lanes, lane_of, lanes, maximum, scatter, sqrt
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, length, sincos, unit
 from soccer_envs.hfo import constants as c
@@ -21,7 +19,7 @@ _LANDMARKS = np.array(list(LANDMARKS.values()), np.float32)
 _BODY = np.dtype(
     [(name, "f4", (LANES,)) for name in ("x", "y", "sin", "cos", "speed", "velocity_sin", "velocity_cos")]
     + [(name, "f4", (LANES,)) for name in ("to_ball_x", "to_ball_y", "stamina", "accepted", "ball_free")]
-    + [("flags", "f4", (5, LANES))]
+    + [("booleans", "f4", (5, LANES))]
 )
 _FLAG = np.array([-1, 1], np.float32)
 _TINY, _FAR = 1e-12, 1e30
@@ -40,9 +38,12 @@ def _gather(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attac
         dx, dy = match.ball_pos[0] - player.pos[0], match.ball_pos[1] - player.pos[1]
         body.to_ball_x[lane], body.to_ball_y[lane], body.stamina[lane] = dx, dy, player.stamina
         kickable = dx * dx + dy * dy <= c.AGENT_REACH**2
-        body.flags[0, lane], body.flags[4, lane] = _FLAG[np.uint8(player.tackle_cycles > 0)], _FLAG[np.uint8(kickable)]
+        body.booleans[0, lane], body.booleans[4, lane] = (
+            _FLAG[np.uint8(player.tackle_cycles > 0)],
+            _FLAG[np.uint8(kickable)],
+        )
         for kind in range(3):
-            body.flags[1 + kind, lane] = _FLAG[player.collide[kind]]
+            body.booleans[1 + kind, lane] = _FLAG[player.collide[kind]]
         body.accepted[lane] = _FLAG[player.last_action_accepted]
         _, _, first, stop = sides_of(number, attackers, len(players))
         held = first < stop and not kickable and ball_seems_held(match, players, number, first, stop, length(dx, dy))
@@ -54,11 +55,11 @@ def _gather(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attac
 @part
 def _sight(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
     dx = dx + _TINY  # So a zero vector points along x.
-    distance = math.sqrt(dx * dx + dy * dy)
+    distance = sqrt(dx * dx + dy * dy)
     ahead, aside = in_frame(as_lanes(own.cos), as_lanes(own.sin), dx, dy)
-    scale = 1.0 / max(distance, _TINY)
+    scale = 1.0 / maximum(distance, _TINY)
     out[at], out[at + 1] = clipped(aside * scale), clipped(ahead * scale)
-    out[at + 2] = max(1.0 - distance * (2 / c.DIAGONAL), -1.0)
+    out[at + 2] = maximum(1.0 - distance * (2 / c.DIAGONAL), -1.0)
 
 
 @part
@@ -69,7 +70,7 @@ def _own_features(out: Any, own: Any, ball: Any) -> None:
     out[2], out[3], out[4] = clipped(aside), clipped(ahead), scaled(as_lanes(own.speed), 0.0, 0.46)
     out[5], out[6], out[7] = sin, cos, scaled(as_lanes(own.stamina), 0.0, c.MAX_STAMINA)
     for flag in range(5):
-        out[8 + flag] = as_lanes(own.flags[flag])
+        out[8 + flag] = as_lanes(own.booleans[flag])
     for mark in range(len(_LANDMARKS)):
         _sight(out, 13 + 3 * mark, own, _LANDMARKS[mark, 0] - x, _LANDMARKS[mark, 1] - y)
     out[46], out[47] = -scaled(x, 0.0, X_RANGE[1]), -scaled(c.HALF_LENGTH - x, 0.0, X_RANGE[1])
@@ -116,7 +117,7 @@ def _write(obs: Any, rows: Any, scratch: Any, bodies: Any, roster: Any, attacker
     for number in range(count):
         x = as_lanes(bodies[number].x)
         dx, dy = x - as_lanes(own.x), as_lanes(bodies[number].y) - as_lanes(own.y)
-        distances[number] = max(dx * dx + dy * dy, (x <= 0.0) * _FAR)
+        distances[number] = maximum(dx * dx + dy * dy, (x <= 0.0) * _FAR)
     numbers_at = _OWN_FEATURES + _PER_OTHER * (count - 1)
     for number in range(count):
         if number != observer:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.lanes import maximum, minimum
 from soccer_envs.compiled.trig import between
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
@@ -10,7 +11,7 @@ from soccer_envs.hfo.commands import ball_distance
 
 @part
 def clipped(value: Any) -> Any:
-    return min(max(value, -1.0), 1.0)
+    return minimum(maximum(value, -1.0), 1.0)
 
 
 @part

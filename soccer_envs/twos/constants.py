@@ -59,7 +59,7 @@ BOXES = np.array(
         (-17.43631, 0, 0.06369, 4.15, 1, 0, BLUE_GOAL),
         (17.406, 0, 0.05, 4.15, 1, 0, PURPLE_GOAL),
     ],
-    BOX,
+    (np.record, BOX),
 )
 
 RAY_BEARINGS = np.radians([0, 12, -12, 24, -24, 36, -36, 48, -48, 60, -60, 180, 225, 135])

@@ -1,11 +1,10 @@
-"""A decision from its first tick to its verdict, and kick-offs."""
+"""A decision from its first tick to its outcome, and kick-offs."""
 
 import math
 from typing import Any
 
-from soccer_envs.compiled.intrinsics import on_stack
-from soccer_envs.compiled.jit import kernel, part
-from soccer_envs.compiled.stages import span, warm_up
+from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.stages import prefetch_piece, span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import sincos, wrapped
 from soccer_envs.twos import constants as c
@@ -21,6 +20,7 @@ _EVENT_COUNT = len(EVENTS)
 
 @kernel
 def kick_off(start: int, stop: int, chosen: Any, matches: Any) -> None:
+    """Put the chosen matches in a random start state, with no rays seen yet."""
     for index in span(start, stop):
         if not chosen[index]:
             continue
@@ -46,7 +46,7 @@ def kick_off(start: int, stop: int, chosen: Any, matches: Any) -> None:
 
 
 @part
-def _stage(match: Any, scene: Any) -> None:
+def _load_scene(match: Any, scene: Any) -> None:
     for axis in range(2):
         scene.pos[BALL, axis], scene.vel[BALL, 2 * axis] = match.ball_pos[axis], match.ball_vel[axis]
         for player in range(PLAYERS):
@@ -56,7 +56,7 @@ def _stage(match: Any, scene: Any) -> None:
 
 
 @part
-def _store(match: Any, scene: Any, actions: Any, ticks: int) -> None:
+def _store_scene(match: Any, scene: Any, actions: Any, ticks: int) -> None:
     for axis in range(2):
         match.ball_pos[axis], match.ball_vel[axis] = scene.pos[BALL, axis], scene.vel[BALL, 2 * axis]
         for player in range(PLAYERS):
@@ -67,13 +67,14 @@ def _store(match: Any, scene: Any, actions: Any, ticks: int) -> None:
 
 
 @part
-def _decide(
+def _play_decision(
     match: Any, scene: Any, contacts: Any, actions: Any, events: Any, max_ticks: int, centres: bool, obs: Any
 ) -> None:
-    _stage(match, scene)
+    _load_scene(match, scene)
     ticks = 0
     while ticks < TICKS_PER_DECISION and match.outcome == c.RUNNING:
-        warm_up(obs, ticks, TICKS_PER_DECISION)
+        # Fetching the observation's memory during the physics spares a wait when it is written.
+        prefetch_piece(obs, ticks, TICKS_PER_DECISION)
         ticks += 1
         match.tick += 1
         accelerate(match, scene, actions)
@@ -92,15 +93,15 @@ def _decide(
         elif match.tick >= max_ticks:
             match.outcome = c.OUT_OF_TIME
     note_decision(match, scene, events)
-    _store(match, scene, actions, ticks)
+    _store_scene(match, scene, actions, ticks)
     age_frames(match)
 
 
-@kernel
+@part
 def play(
     start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: Any, obs: Any
 ) -> None:
-    """`centres` says for each match whether kicks go along the line of centres. `obs` is only warmed up."""
+    """Play one decision of each running match. `centres` says per match whether kicks follow the line of centres."""
     scene, contacts = on_stack(1, SCENE)[0], on_stack(MAX_CONTACTS, CONTACT)
     for index in span(start, stop):
         match = matches[index]
@@ -109,5 +110,5 @@ def play(
                 events[index, player, event] = 0
         outcome[index] = c.RUNNING
         if match.outcome == c.RUNNING:
-            _decide(match, scene, contacts, actions[index], events[index], max_ticks, centres[index], obs[index])
+            _play_decision(match, scene, contacts, actions[index], events[index], max_ticks, centres[index], obs[index])
             outcome[index] = match.outcome

@@ -1,7 +1,10 @@
 """The default backend: our own simulation of the Unity scene."""
 
+from typing import Any
+
 import numpy as np
 
+from soccer_envs.compiled.jit import kernel
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.core.simulation import Simulation
 from soccer_envs.twos.constants import TICKS_PER_DECISION
@@ -11,6 +14,8 @@ from soccer_envs.twos.state import LIMITS, MATCH, STATE_FORMAT
 
 # For even and odd matches, whether a kick goes along the line of centres.
 KICKS = {"contact": (False, False), "centres": (True, True), "both": (False, True)}
+# So few matches that their observations, which `play` prefetches, are still in the cache for `observe`.
+_GROUP = 16
 
 
 class Simulator(Simulation):
@@ -25,8 +30,7 @@ class Simulator(Simulation):
         super().reset_matches(chosen, streams, obs)
 
     def step(self, actions: np.ndarray, obs: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
-        self._pipeline.run(play, self._matches, actions, events, outcome, *self._rules, obs)
-        self.observe(self._every_match, obs)
+        self._pipeline.run(_step, self._every_match, self._matches, actions, events, outcome, *self._rules, obs)
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         self._pipeline.run(kick_off, chosen, self._matches)
@@ -34,3 +38,22 @@ class Simulator(Simulation):
 
     def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         self._pipeline.run(observe, chosen, self._matches, obs)
+
+
+@kernel
+def _step(
+    start: int,
+    stop: int,
+    every_match: Any,
+    matches: Any,
+    actions: Any,
+    events: Any,
+    outcome: Any,
+    max_ticks: int,
+    centres: Any,
+    obs: Any,
+) -> None:
+    for first in range(start, stop, _GROUP):
+        last = min(first + _GROUP, stop)
+        play(first, last, matches, actions, events, outcome, max_ticks, centres, obs)
+        observe(first, last, every_match, matches, obs)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.intrinsics import on_stack
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import kernel, on_stack, part
 from soccer_envs.compiled.stages import span
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance

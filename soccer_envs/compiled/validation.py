@@ -1,4 +1,4 @@
-"""Finding the first bad entry of a flat array, or -1. A sweep that vectorizes comes first, since most have none."""
+"""Finding invalid actions in a flat array. Most have none, so a loop that vectorizes first asks whether any is."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ def _not_finite(value: Any) -> bool:
 
 @kernel
 def first_not_finite(values: Any) -> int:
+    """The index of the first NaN or infinity of a float32 array, or -1."""
     suspect = False
     for index in range(len(values)):
         suspect |= _not_finite(values[index])
@@ -28,7 +29,8 @@ def first_not_finite(values: Any) -> int:
 
 @kernel
 def first_bad_choice(values: Any, counts: Any) -> int:
-    """`counts` repeats along the array. A negative choice reads as a huge unsigned one."""
+    """The index of the first value outside `range(count)`, or -1. `counts` repeats along the array."""
+    # As unsigned numbers, negative choices are too large.
     suspect = len(counts) > 1
     for index in range(0 if suspect else len(values)):
         suspect |= bool(np.uint64(values[index]) >= np.uint64(counts[0]))
