@@ -13,27 +13,14 @@ import soccer_envs
 TWOS, HFO = "soccer/soccer_twos-v0", "soccer/hfo-v0"
 
 
-def calls_per_second(call: Callable[[], Any], seconds: float, warm_up: int = 3) -> float:
-    """The median of five windows."""
-    for _ in range(warm_up):
+def calls_per_second(call: Callable[[], Any], seconds: float) -> float:
+    """How often `call` runs per second, timed for about that long after one untimed call."""
+    call()
+    start, calls = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < seconds:
         call()
-    rates = []
-    for _ in range(5):
-        start, calls = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - start) < seconds / 5:
-            call()
-            calls += 1
-        rates.append(calls / elapsed)
-    return float(np.median(rates))
-
-
-def speed_up(base: Callable[[], Any], other: Callable[[], Any], seconds: float) -> float:
-    """The median of 21 ratios. The two take turns, since a shared host's speed drifts by the second."""
-    ratios = []
-    for _ in range(21):
-        base_rate, other_rate = (calls_per_second(call, seconds / 6, warm_up=1) for call in (base, other))
-        ratios.append(other_rate / base_rate)
-    return float(np.median(ratios))
+        calls += 1
+    return calls / elapsed
 
 
 def cycling(step: Callable[[Any], Any], actions: Sequence[Any]) -> Callable[[], Any]:
@@ -43,6 +30,8 @@ def cycling(step: Callable[[Any], Any], actions: Sequence[Any]) -> Callable[[], 
 
 
 def random_actions(batch: soccer_envs.Batch, rng: np.random.Generator) -> Any:
+    """One step's actions, for a batch whose agents all have the same action space."""
+
     def draw(zeros: np.ndarray, space: Any) -> np.ndarray:
         if isinstance(space, spaces.Box):
             return rng.uniform(-1, 1, zeros.shape).astype(np.float32)
