@@ -9,6 +9,7 @@ from soccer_envs.compiled.jit import part
 
 @part
 def uniform(match: Any, low: float, high: float) -> float:
+    """The next number of this match's stream, from `low` up to `high`."""
     match.rng += np.uint64(0x9E3779B97F4A7C15)
     bits = match.rng
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,4 +1,4 @@
-"""Sine and cosine together, several times faster than the C library's, and good to 1e-14."""
+"""Plane geometry. `sincos` is several times faster than the C library, and good to 1e-14."""
 
 import math
 from typing import Any
@@ -15,6 +15,7 @@ _COS = np.roll(_SIN, -_STEPS // 4)
 
 @part
 def sincos(angle: float) -> tuple[float, float]:
+    """The sine and the cosine of an angle in radians."""
     steps = np.rint(angle * (1 / _STEP))
     rest = angle - steps * _STEP
     squared = rest * rest
@@ -26,7 +27,7 @@ def sincos(angle: float) -> tuple[float, float]:
 
 @part
 def wrapped(angle: float, full_turn: float) -> float:
-    """Within half a turn of zero."""
+    """The same angle within half a turn of zero. `full_turn` gives the unit: 360 for degrees."""
     return angle - full_turn * np.rint(angle * (1 / full_turn))
 
 
@@ -41,7 +42,7 @@ def squared_distance(a: Any, b: Any) -> float:
 
 
 @part
-def between(a: Any, b: Any) -> float:
+def distance_between(a: Any, b: Any) -> float:
     return math.sqrt(squared_distance(a, b))
 
 
@@ -54,5 +55,5 @@ def unit(x: float, y: float) -> tuple[float, float, float]:
 
 @part
 def in_frame(axis_x: float, axis_y: float, x: float, y: float) -> tuple[float, float]:
-    """A vector's parts along a unit axis, and at a right angle to it."""
+    """The components of (x, y) along a unit axis, and at a right angle to it."""
     return x * axis_x + y * axis_y, y * axis_x - x * axis_y

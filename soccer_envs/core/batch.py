@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MAX_MATCHES = 2**20
 MAX_OBSERVATION_BYTES = 2**31
 
-# A smaller share of a step takes less time than waking a thread for it.
+# By default a thread gets at least this many of `game.chunk` matches. Less is not worth waking it for.
 _CHUNKS_PER_THREAD = 16
 
 
@@ -72,7 +72,7 @@ class Batch:
         self._started = False
         self._window: Window | None = None
         self._use_rewards(game.rewards)
-        self.set_start(getattr(game, "start", None))
+        self.set_start(game.start)
         self._engine = game.open(self._pipeline)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
@@ -197,12 +197,12 @@ class Batch:
 
     @property
     def event_array(self) -> np.ndarray:
-        """The same as one array, in the order of `game.event_names`. The next step writes over it."""
+        """The events as one array, in the order of `game.event_names`. The next step writes over it."""
         return self._events
 
     @property
     def waiting(self) -> np.ndarray:
-        """The matches that are over, and will spend the next step restarting."""
+        """The indices of the matches that are over, and will spend the next step restarting."""
         return np.zeros(0, np.intp) if self._waiting is None else self._waiting.nonzero()[0]
 
     def zero_actions(self) -> Tree:
@@ -251,6 +251,7 @@ class Batch:
         return None
 
     def close(self) -> None:
+        """End a real engine's processes, and close the window."""
         self._engine.close()
         if self._window is not None:
             self._window.close()
@@ -280,7 +281,7 @@ class Batch:
             raise ValueError(f"num_envs must be at most {most:,} here (2 GiB of observations), not {self.num_envs:,}")
 
     def _prepare(self) -> None:
-        """Nothing is kept of a step that was cut short."""
+        """Set up the memory for observations. Nothing is kept of a step that was cut short."""
         self._pipeline.recover()
         arrays = OwnArrays if self.copy else SharedArrays
         self._memory = tree_map(
@@ -297,7 +298,8 @@ class Batch:
         return {key: leaf.empty() for key, leaf in memory.items()} if isinstance(memory, dict) else memory.empty()
 
     def _final_obs(self, obs: Tree, finished: np.ndarray | None) -> Tree:
-        return tree_map(lambda latest, memory: memory.only(latest, finished), obs, self._memory)
+        """A copy of the finished matches' observations, with zeros for the others."""
+        return tree_map(lambda latest, memory: memory.copy_of_rows(latest, finished), obs, self._memory)
 
     def _require_simulator(self, what: str) -> None:
         if self.game.backend != NATIVE:

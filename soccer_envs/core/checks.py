@@ -11,12 +11,14 @@ T = TypeVar("T")
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """`value` as an int from `low` to `high`. Otherwise an error names the option."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     return int(_within(name, value, low, high))
 
 
 def real_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a finite float from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not math.isfinite(value):
@@ -38,12 +40,14 @@ def flag(name: str, value: Any) -> bool:
 
 
 def one_of(name: str, value: T, choices: Collection[Any]) -> T:
+    """`value`, if it is among these strings or None."""
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"unknown {name} {value!r}: choose from {', '.join(map(repr, choices))}")
     return value
 
 
 def numeric_array(name: str, value: Any) -> np.ndarray:
+    """`value` as an array of bools, integers or floats."""
     try:
         array = np.asarray(value)
     except ValueError as error:

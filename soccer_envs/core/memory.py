@@ -1,4 +1,4 @@
-"""Memory for a step's observations. Fresh pages cost more to touch than a match costs to simulate."""
+"""Memory for a step's observations. It is reused, since a fresh page costs as much as a match's step."""
 
 import mmap
 import weakref
@@ -14,7 +14,8 @@ from soccer_envs.compiled.stages import as_rows, clear_all, clear_rows, copy_row
 _LARGE = 2**17
 # Untouched pages are zero for free. But a page fault costs as much as clearing dozens of pages, and handing pages back
 # stalls the other threads, so mapping pays only for large arrays of which a match fills a page or more.
-_WORTH_MAPPING, _PAGE = 2**22, 4096
+_WORTH_MAPPING = 2**22
+_PAGE = 4096
 _BLOCKS_KEPT = 6
 
 
@@ -27,6 +28,7 @@ class OwnArrays:
         self._blocks: deque[tuple[memoryview, weakref.ref]] = deque(maxlen=_BLOCKS_KEPT)
 
     def empty(self) -> np.ndarray:
+        """As `np.empty`."""
         if self._bytes < _LARGE:
             return np.empty(self._shape, self._dtype)
         for index, (block, user) in enumerate(self._blocks):  # noqa: B007
@@ -40,11 +42,12 @@ class OwnArrays:
         self._blocks.append((block, weakref.ref(whole)))
         return whole.reshape(self._shape)
 
-    def only(self, latest: np.ndarray, chosen: np.ndarray | None) -> np.ndarray:
-        """The rows of `latest` where `chosen` is not 0, and zeros elsewhere."""
-        kept = self._zeros(chosen)
-        if chosen is not None:
-            self._pipeline.run(copy_rows, chosen, as_rows(latest), as_rows(kept))
+    def copy_of_rows(self, latest: np.ndarray, chosen: np.ndarray | None) -> np.ndarray:
+        """A copy of the rows of `latest` where `chosen` is not 0, with zeros elsewhere. None chooses no row."""
+        with self._pipeline:
+            kept = self._zeros(chosen)
+            if chosen is not None:
+                self._pipeline.run(copy_rows, chosen, as_rows(latest), as_rows(kept))
         return kept
 
     def _zeros(self, to_be_written: np.ndarray | None) -> np.ndarray:

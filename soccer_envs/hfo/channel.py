@@ -10,7 +10,7 @@ from soccer_envs.compiled.jit import kernel
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import as_rows, clear_rows, span
 from soccer_envs.compiled.streams import uniform
-from soccer_envs.compiled.trig import length
+from soccer_envs.compiled.trig import distance_between
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.state import StateTable
 from soccer_envs.core.trees import Tree
@@ -25,7 +25,7 @@ _STREAM_OFFSET = np.uint64(0xD1B54A32D192ED03)
 
 
 def listening_space(features: spaces.Box, message_size: int, teammates: int) -> spaces.Dict:
-    """With a `message_size` of 0, a message is its sender's features."""
+    """The space of an agent who gets messages. With a `message_size` of 0, they are the senders' features."""
     sent = spaces.Box(-1, 1, (message_size,), np.float32) if message_size else features
     messages = spaces.Box(np.tile(sent.low, (teammates, 1)), np.tile(sent.high, (teammates, 1)))
     return spaces.Dict(features=features, messages=messages, heard=spaces.Box(0, 1, (teammates,), np.float32))
@@ -93,17 +93,20 @@ class Channel(Engine):
         self._backend.close()
 
     def _silence(self, chosen: np.ndarray, obs: Tree) -> None:
-        self._pipeline.run(_resume, chosen, self._streams)
+        """Clear the chosen matches' messages, for a new episode."""
+        self._pipeline.run(_mark_running, chosen, self._streams)
         for array in (self._said, self._heard, obs["messages"], obs["heard"]):
             self._pipeline.run(clear_rows, chosen, as_rows(array))
 
     def _deliver(self, chosen: np.ndarray, obs: Tree) -> None:
+        """Write the messages that were heard into the chosen matches' observations."""
         sent = self._said if self._actions.message_size else obs["features"]
         self._pipeline.run(_copy_heard, chosen, sent, self._speakers, self._heard, obs["messages"], obs["heard"])
 
 
 @kernel
 def _say(start: int, stop: int, actions: Any, first: Any, said: Any) -> None:
+    """Copy each agent's message, which begins at `first[agent]` of its action, and clip it."""
     for match in span(start, stop):
         for agent in range(len(first)):
             for index in range(said.shape[2]):
@@ -111,7 +114,7 @@ def _say(start: int, stop: int, actions: Any, first: Any, said: Any) -> None:
 
 
 @kernel
-def _resume(start: int, stop: int, chosen: Any, streams: Any) -> None:
+def _mark_running(start: int, stop: int, chosen: Any, streams: Any) -> None:
     for match in span(start, stop):
         if chosen[match]:
             streams[match].over = False
@@ -129,14 +132,17 @@ def _hear_all(start: int, stop: int, speakers: Any, heard: Any) -> None:
 def _hear_one_in_range(
     start: int, stop: int, outcome: Any, streams: Any, pos: Any, players: Any, speakers: Any, heard: Any
 ) -> None:
+    """Let each listener hear one teammate, drawn at random from those within range."""
     for match in span(start, stop):
         # A match that waits for its restart draws no random numbers.
-        for listener in range(0 if streams[match].over else len(speakers)):
-            in_range, picked, ear = 0, _NOBODY, pos[match, players[listener]]
+        listeners = 0 if streams[match].over else len(speakers)
+        for listener in range(listeners):
+            in_range, picked = 0, _NOBODY
+            listener_pos = pos[match, players[listener]]
             for row, speaker in enumerate(speakers[listener]):
                 heard[match, listener, row] = 0
-                mouth = pos[match, players[speaker]]
-                if speaker != _NOBODY and length(mouth[0] - ear[0], mouth[1] - ear[1]) <= HEARING_RANGE:
+                speaker_pos = pos[match, players[speaker]]
+                if speaker != _NOBODY and distance_between(speaker_pos, listener_pos) <= HEARING_RANGE:
                     in_range += 1
                     picked = row if uniform(streams[match], 0.0, in_range) < 1 else picked
             if picked != _NOBODY:

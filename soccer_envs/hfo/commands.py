@@ -7,7 +7,7 @@ import numpy as np
 
 from soccer_envs.compiled.jit import part
 from soccer_envs.compiled.streams import uniform
-from soccer_envs.compiled.trig import between, in_frame, length, sincos, unit, wrapped
+from soccer_envs.compiled.trig import distance_between, in_frame, length, sincos, unit, wrapped
 from soccer_envs.hfo import constants as c
 
 RADIAN = math.pi / 180
@@ -19,37 +19,40 @@ _TOP_BALL_SPEED = c.BALL_MAX_SPEED * c.BALL_DECAY
 
 @part
 def polar(size: float, angle: float) -> tuple[float, float]:
+    """The vector of this length and angle, in radians."""
     sin, cos = sincos(angle)
     return size * cos, size * sin
 
 
 @part
-def disc(match: Any, radius: float) -> tuple[float, float]:
-    """The server's noise: uniform in radius, not in area."""
+def noise_vector(match: Any, radius: float) -> tuple[float, float]:
+    """A random vector of up to this length. As on the server, it is uniform in radius, not in area."""
     size, angle = uniform(match, 0.0, radius), uniform(match, -math.pi, math.pi)
     return polar(size, angle) if radius else (0.0, 0.0)
 
 
 @part
 def ball_distance(match: Any, player: Any) -> float:
-    return between(match.ball_pos, player.pos)
+    return distance_between(match.ball_pos, player.pos)
 
 
 @part
 def ball_in_frame(match: Any, player: Any, angle: float) -> tuple[float, float]:
+    """How far the ball is ahead of the player and to its side, looking along `angle`."""
     sin, cos = sincos(angle)
     return in_frame(cos, sin, match.ball_pos[0] - player.pos[0], match.ball_pos[1] - player.pos[1])
 
 
 @part
 def ball_bearing(match: Any, player: Any) -> float:
-    """Relative to the body, in degrees."""
+    """The ball's direction relative to the player's body, in degrees."""
     ahead, aside = ball_in_frame(match, player, player.body)
     return math.atan2(aside, ahead) / RADIAN
 
 
 @part
 def turn_damping(player: Any) -> float:
+    """The factor by which a player's speed shrinks its turns."""
     return 1 + c.INERTIA * length(player.vel[0], player.vel[1])
 
 
@@ -60,12 +63,14 @@ def lost_power(distance: float, bearing: float) -> float:
 
 
 @part
-def awkwardness(match: Any, player: Any) -> float:
+def kick_power_loss(match: Any, player: Any) -> float:
+    """`lost_power` for the ball where it is now."""
     return lost_power(ball_distance(match, player), ball_bearing(match, player))
 
 
 @part
 def tackle_chance(match: Any, player: Any) -> float:
+    """The probability that a tackle would hit the ball."""
     ahead, aside = ball_in_frame(match, player, player.body)
     return max(1 - (ahead / c.TACKLE_LENGTH) ** 6 - (aside / c.TACKLE_WIDTH) ** 6, 0.0) if ahead > 0 else 0.0
 
@@ -76,8 +81,8 @@ def _thousandths(value: float) -> float:
 
 
 @part
-def send(match: Any, player: Any, goalie: bool, order: Any) -> bool:
-    """Make a low-level action the command that the agent library would send. False if it refuses."""
+def to_server_command(match: Any, player: Any, goalie: bool, order: Any) -> bool:
+    """Rewrite a low-level order into the command that the agent library would send. Returns False if it refuses."""
     action, params = order.action, order.params
     order.command = True
     if player.tackle_cycles:
@@ -108,23 +113,24 @@ def dash(player: Any, power: float, direction: float) -> tuple[float, float]:
 
 @part
 def turned_body(match: Any, player: Any, moment: float, noisy: bool) -> float:
+    """The body's angle in radians, after a turn of `moment` degrees."""
     slip = uniform(match, 1 - c.PLAYER_NOISE, 1 + c.PLAYER_NOISE) if noisy else 1.0
     return wrapped(player.body + slip * moment * RADIAN / turn_damping(player), math.tau)
 
 
 @part
-def _ball_pace(match: Any) -> float:
+def _noise_from_ball_speed(match: Any) -> float:
     return 0.5 * length(match.ball_vel[0], match.ball_vel[1]) / _TOP_BALL_SPEED
 
 
 @part
 def kick(match: Any, player: Any, power: float, direction: float, noisy: bool) -> tuple[bool, float, float]:
-    """Whether the ball was struck, and its acceleration."""
+    """Returns whether the ball was struck, and its acceleration in x and y."""
     if ball_distance(match, player) > c.SERVER_REACH:
         return False, 0.0, 0.0
-    lost = awkwardness(match, player)
+    lost = kick_power_loss(match, player)
     x, y = polar(c.KICK_RATE * power * (1 - lost), player.body + direction * RADIAN)
-    noise = disc(match, 0.001 * power * (1 + lost + _ball_pace(match))) if noisy else (0.0, 0.0)
+    noise = noise_vector(match, 0.001 * power * (1 + lost + _noise_from_ball_speed(match))) if noisy else (0.0, 0.0)
     return True, x + noise[0], y + noise[1]
 
 
@@ -139,13 +145,13 @@ def tackle(match: Any, player: Any, direction: float, foul: bool, noisy: bool) -
         player.tackle_cycles = 0
     size = c.BALL_MAX_ACCELERATION * (1 - abs(direction) / 180) * (1 - 0.5 * abs(ball_bearing(match, player)) / 180)
     x, y = polar(size, player.body + direction * RADIAN)
-    noise = disc(match, 0.2 * (1 + 0.5 * chance + _ball_pace(match))) if noisy else (0.0, 0.0)
+    noise = noise_vector(match, 0.2 * (1 + 0.5 * chance + _noise_from_ball_speed(match))) if noisy else (0.0, 0.0)
     return True, x + noise[0], y + noise[1]
 
 
 @part
 def catch(match: Any, player: Any, direction: float) -> bool:
-    """The goalie jumps to the ball, but does not hold it: the referee ends the episode if it stays near."""
+    """Whether the goalie reached the ball. It does not hold it: the referee ends the episode if it stays near."""
     if player.catch_ban:
         return False
     player.catch_ban = c.CATCH_BAN - 1

@@ -9,7 +9,7 @@ from soccer_envs.compiled.jit import part, routine
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import in_frame, length, squared_distance, unit
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.commands import disc, polar
+from soccer_envs.hfo.commands import noise_vector, polar
 from soccer_envs.hfo.state import HIT_BALL, HIT_PLAYER
 
 COLLISION_PASSES = 10
@@ -24,6 +24,7 @@ SCRATCH = np.dtype(
 
 @part
 def _capped(x: float, y: float, limit: float) -> tuple[float, float]:
+    """The vector, shortened to `limit` if it is longer."""
     squared = x * x + y * y
     scale = limit / math.sqrt(squared) if squared > limit * limit else 1.0
     return x * scale, y * scale
@@ -37,7 +38,7 @@ def _reflected(x: float, y: float, nx: float, ny: float) -> tuple[float, float]:
 
 @part
 def _past_post(x: float, y: float, vx: float, vy: float, radius: float) -> tuple[float, float, float, float, bool]:
-    """Where a step ends, and with what velocity, if it meets the nearest post."""
+    """Move for one cycle near a post. Returns the position, the velocity, and whether the post was hit."""
     post_x, post_y, reach = math.copysign(c.POST_X, x), math.copysign(c.POST_Y, y), radius + c.POST_RADIUS
     nx, ny, distance = unit(x - post_x, y - post_y)
     hit = distance < reach
@@ -58,13 +59,13 @@ def _past_post(x: float, y: float, vx: float, vy: float, radius: float) -> tuple
 
 @part
 def move(match: Any, pos: Any, vel: Any, push: Any, is_ball: bool, noisy: bool) -> bool:
-    """One cycle of one object. Returns whether it hit a post."""
+    """Move a player or the ball for one cycle, with the acceleration `push`. Returns whether it hit a post."""
     vx, vy = vel[0], vel[1]
     if push[0] != 0 or push[1] != 0:
         ax, ay = _capped(push[0], push[1], c.BALL_MAX_ACCELERATION if is_ball else c.PLAYER_MAX_ACCELERATION)
         vx, vy = _capped(vx + ax, vy + ay, c.BALL_MAX_SPEED if is_ball else c.PLAYER_MAX_SPEED)
     if noisy:
-        noise = disc(match, (c.BALL_NOISE if is_ball else c.PLAYER_NOISE) * length(vx, vy))
+        noise = noise_vector(match, (c.BALL_NOISE if is_ball else c.PLAYER_NOISE) * length(vx, vy))
         vx, vy = vx + noise[0], vy + noise[1]
     x, y, hit = pos[0] + vx, pos[1] + vy, False
     if max(abs(abs(pos[0]) - c.POST_X) - abs(vx), abs(abs(pos[1]) - c.POST_Y) - abs(vy)) < 0.5:
@@ -76,8 +77,8 @@ def move(match: Any, pos: Any, vel: Any, push: Any, is_ball: bool, noisy: bool) 
 
 
 @part
-def _part_pair(match: Any, a: Any, b: Any, scratch_a: Any, scratch_b: Any, reach: float) -> bool:
-    """If the two positions overlap, propose one for each."""
+def _separate_pair(match: Any, a: Any, b: Any, scratch_a: Any, scratch_b: Any, reach: float) -> bool:
+    """If two bodies overlap, add a position that separates them to each one's proposals, and return True."""
     if squared_distance(a, b) >= reach * reach:
         return False
     ux, uy, distance = unit(a[0] - b[0], a[1] - b[1])
@@ -94,6 +95,7 @@ def _part_pair(match: Any, a: Any, b: Any, scratch_a: Any, scratch_b: Any, reach
 
 @part
 def _take_proposals(pos: Any, scratch: Any) -> None:
+    """Move a body to the mean of the positions proposed for it, and clear them."""
     if scratch.proposals:
         for axis in range(2):
             pos[axis] = scratch.proposal[axis] / scratch.proposals
@@ -102,8 +104,8 @@ def _take_proposals(pos: Any, scratch: Any) -> None:
 
 
 @part
-def crowded(match: Any, players: Any) -> bool:
-    """A quick test, without which `collide` has nothing to do."""
+def may_collide(match: Any, players: Any) -> bool:
+    """Whether any two bodies are near enough to overlap. It is much quicker than `collide`."""
     nearest = 1.0
     for index in range(len(players)):
         nearest = min(nearest, squared_distance(players[index].pos, match.ball_pos))
@@ -114,16 +116,19 @@ def crowded(match: Any, players: Any) -> bool:
 
 @routine
 def collide(match: Any, players: Any, scratch: Any) -> None:
-    """`scratch` has a record per player, then the ball's. Its proposals are zero before and after."""
+    """Push overlapping bodies apart, and make them bounce.
+
+    `scratch` has a record per player, then the ball's. Its proposals are zero before and after.
+    """
     ball, ball_hit, anything_hit = scratch[len(players)], False, False
     for _ in range(COLLISION_PASSES):
         overlap = False
         for index in range(len(players)):
             player = players[index]
-            if _part_pair(match, match.ball_pos, player.pos, ball, scratch[index], c.TOUCHING):
+            if _separate_pair(match, match.ball_pos, player.pos, ball, scratch[index], c.TOUCHING):
                 player.collide[HIT_BALL] = overlap = ball_hit = True
             for other in range(index):
-                if _part_pair(
+                if _separate_pair(
                     match, players[other].pos, player.pos, scratch[other], scratch[index], 2 * c.PLAYER_RADIUS
                 ):
                     player.collide[HIT_PLAYER] = players[other].collide[HIT_PLAYER] = overlap = True
@@ -143,6 +148,7 @@ def collide(match: Any, players: Any, scratch: Any) -> None:
 
 @part
 def recover(player: Any) -> None:
+    """One cycle of the server's stamina model."""
     if player.stamina <= c.TIRED:
         player.recovery = max(player.recovery - 0.002, c.MIN_RECOVERY)
         player.effort = max(player.effort - 0.005, c.MIN_EFFORT)

@@ -7,11 +7,11 @@ import numpy as np
 
 from soccer_envs.compiled.jit import kernel, on_stack, part
 from soccer_envs.compiled.stages import span
-from soccer_envs.compiled.trig import between, length, squared_distance, wrapped
+from soccer_envs.compiled.trig import distance_between, length, squared_distance, wrapped
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.features import MISSING, X_RANGE, Y_RANGE
-from soccer_envs.hfo.observation import scaled, sides_of
+from soccer_envs.hfo.observation import scaled, team_ranges
 from soccer_envs.hfo.rules import NO_AGENT
 
 _PLAYERS = c.MAX_PLAYERS
@@ -20,6 +20,7 @@ _VIEW = np.dtype(
         # Other players from the nearest, teammates before opponents.
         ("ranked", "u8", (_PLAYERS,)),
         ("squared_distance", "f8", (_PLAYERS,)),
+        # The interval of directions that each opponent covers.
         ("shadow", "f8", (_PLAYERS, 2)),
     ],
     align=True,
@@ -44,10 +45,8 @@ def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: i
         if index != observer:
             distance, place = squared_distance(players[index].pos, players[observer].pos), slot + count
             while place > slot and view.squared_distance[place - 1] > distance:
-                view.squared_distance[place], view.ranked[place] = (
-                    view.squared_distance[place - 1],
-                    view.ranked[place - 1],
-                )
+                view.squared_distance[place] = view.squared_distance[place - 1]
+                view.ranked[place] = view.ranked[place - 1]
                 place -= 1
             view.squared_distance[place], view.ranked[place] = distance, index
             count += 1
@@ -55,8 +54,8 @@ def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: i
 
 
 @part
-def _opening(view: Any, players: Any, first: int, stop: int, pos: Any, side: int, ends: Any, within: float) -> float:
-    """The widest part of an interval of directions that the opponents nearer than `within` leave open."""
+def _widest_gap(view: Any, players: Any, first: int, stop: int, pos: Any, side: int, ends: Any, within: float) -> float:
+    """The widest angle between the directions `ends` that no opponent nearer than `within` covers, as a feature."""
     shadows = 0
     for index in range(first, stop):
         dx, dy = side * (players[index].pos[0] - pos[0]), side * (players[index].pos[1] - pos[1])
@@ -77,27 +76,30 @@ def _opening(view: Any, players: Any, first: int, stop: int, pos: Any, side: int
 
 
 @part
-def _room(view: Any, players: Any, first: int, stop: int, player: Any, side: int) -> tuple[float, float]:
+def _goal_angle_and_space(
+    view: Any, players: Any, first: int, stop: int, player: Any, side: int
+) -> tuple[float, float]:
     """A player's open angle to the goal ahead in its frame, and its distance to the nearest opponent."""
     x, y = side * player.pos[0], side * player.pos[1]
     posts = math.atan2(-c.GOAL_HALF_WIDTH - y, c.HALF_LENGTH - x), math.atan2(c.GOAL_HALF_WIDTH - y, c.HALF_LENGTH - x)
     nearest = 1e18
     for index in range(first, stop):
-        nearest = min(nearest, between(players[index].pos, player.pos))
-    opening = _opening(view, players, first, stop, player.pos, side, posts, 1e18)
+        nearest = min(nearest, distance_between(players[index].pos, player.pos))
+    opening = _widest_gap(view, players, first, stop, player.pos, side, posts, 1e18)
     return opening, scaled(nearest, 0.0, c.DIAGONAL) if stop > first else MISSING
 
 
 @part
 def _position(pos: Any, side: int) -> tuple[float, float]:
+    """A position as two features, in this side's frame."""
     return side * scaled(pos[0], X_RANGE[0], X_RANGE[1]), side * scaled(pos[1], Y_RANGE[0], Y_RANGE[1])
 
 
 @part
-def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: int, observer: int) -> None:
-    """A defender's frame is turned half a circle about the centre spot, which is what `side` does here."""
+def _write_features(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: int, observer: int) -> None:
+    """Fill one player's features. A defender's frame is turned half a circle about the centre spot."""
     player, count, side = players[observer], len(players), roster[observer].side
-    own_first, own_stop, first, stop = sides_of(observer, attackers, count)
+    own_first, own_stop, first, stop = team_ranges(observer, attackers, count)
     out[0], out[1] = _position(player.pos, side)
     out[2] = wrapped(player.body / math.pi + (side == c.DEFENSE), 2.0)
     out[3], out[4] = _position(match.ball_pos, side)
@@ -109,15 +111,15 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
     _rank(view, players, observer, first, stop, mates)
     for slot in range(-1, mates):
         other = player if slot < 0 else players[view.ranked[slot]]
-        opening, space = _room(view, players, first, stop, other, side)
+        opening, space = _goal_angle_and_space(view, players, first, stop, other, side)
         if slot < 0:
             out[8], out[9] = opening, space
         else:
             middle = _direction(side * (other.pos[0] - player.pos[0]), side * (other.pos[1] - player.pos[1]))
             cone = middle - math.pi / 4, middle + math.pi / 4
             out[10 + slot], out[10 + mates + slot] = opening, space
-            out[10 + 2 * mates + slot] = _opening(
-                view, players, first, stop, player.pos, side, cone, between(other.pos, player.pos)
+            out[10 + 2 * mates + slot] = _widest_gap(
+                view, players, first, stop, player.pos, side, cone, distance_between(other.pos, player.pos)
             )
     at = 10 + 3 * mates
     for slot in range(count - 1):
@@ -133,10 +135,13 @@ def _high(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers:
 def observe_high(
     start: int, stop: int, chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, obs: Any
 ) -> None:
+    """Write the high-level features of the chosen matches' agents."""
     view = on_stack(1, _VIEW)[0]
     for index in span(start, stop):
         if not chosen[index]:
             continue
         for number in range(len(roster)):
             if roster[number].agent != NO_AGENT:
-                _high(obs[index, roster[number].agent], view, matches[index], players[index], roster, attackers, number)
+                _write_features(
+                    obs[index, roster[number].agent], view, matches[index], players[index], roster, attackers, number
+                )

@@ -10,7 +10,7 @@ from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, length, sincos, unit
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import LANDMARKS, X_RANGE, Y_RANGE
-from soccer_envs.hfo.observation import ball_seems_held, clipped, scaled, sides_of
+from soccer_envs.hfo.observation import ball_seems_held, clipped, scaled, team_ranges
 from soccer_envs.hfo.rules import NO_AGENT
 
 _OWN_FEATURES, _PER_OTHER = 58, 8
@@ -26,8 +26,8 @@ _TINY, _FAR = 1e-12, 1e30
 
 
 @part
-def _gather(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attackers: int) -> None:
-    """What needs float64 is worked out here."""
+def _load_match(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attackers: int) -> None:
+    """Copy one match into a lane of `bodies`, and work out what needs float64."""
     for number in range(len(players)):
         player, body = players[number], bodies[number]
         body.x[lane], body.y[lane] = player.pos[0], player.pos[1]
@@ -45,7 +45,7 @@ def _gather(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attac
         for kind in range(3):
             body.booleans[1 + kind, lane] = _FLAG[player.collide[kind]]
         body.accepted[lane] = _FLAG[player.last_action_accepted]
-        _, _, first, stop = sides_of(number, attackers, len(players))
+        _, _, first, stop = team_ranges(number, attackers, len(players))
         held = first < stop and not kickable and ball_seems_held(match, players, number, first, stop, length(dx, dy))
         body.ball_free[lane] = not held
     ball = bodies[len(players)]
@@ -53,7 +53,8 @@ def _gather(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attac
 
 
 @part
-def _sight(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
+def _write_bearing(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
+    """Write three features from `at` on: the sine and cosine of the bearing of (dx, dy), and its proximity."""
     dx = dx + _TINY  # So a zero vector points along x.
     distance = sqrt(dx * dx + dy * dy)
     ahead, aside = in_frame(as_lanes(own.cos), as_lanes(own.sin), dx, dy)
@@ -64,6 +65,7 @@ def _sight(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
 
 @part
 def _own_features(out: Any, own: Any, ball: Any) -> None:
+    """Fill the features that do not depend on other players. `features.feature_names` names the indices."""
     sin, cos, x, y = as_lanes(own.sin), as_lanes(own.cos), as_lanes(own.x), as_lanes(own.y)
     out[0] = out[1] = out[50] = out[54] = 1.0
     ahead, aside = in_frame(as_lanes(own.velocity_cos), as_lanes(own.velocity_sin), cos, sin)
@@ -72,11 +74,11 @@ def _own_features(out: Any, own: Any, ball: Any) -> None:
     for flag in range(5):
         out[8 + flag] = as_lanes(own.booleans[flag])
     for mark in range(len(_LANDMARKS)):
-        _sight(out, 13 + 3 * mark, own, _LANDMARKS[mark, 0] - x, _LANDMARKS[mark, 1] - y)
+        _write_bearing(out, 13 + 3 * mark, own, _LANDMARKS[mark, 0] - x, _LANDMARKS[mark, 1] - y)
     out[46], out[47] = -scaled(x, 0.0, X_RANGE[1]), -scaled(c.HALF_LENGTH - x, 0.0, X_RANGE[1])
     across = c.HALF_WIDTH + Y_RANGE[1]
     out[48], out[49] = -scaled(c.HALF_WIDTH + y, 0.0, across), -scaled(c.HALF_WIDTH - y, 0.0, across)
-    _sight(out, 51, own, as_lanes(own.to_ball_x), as_lanes(own.to_ball_y))
+    _write_bearing(out, 51, own, as_lanes(own.to_ball_x), as_lanes(own.to_ball_y))
     free = as_lanes(own.ball_free)
     out[55], out[56] = scaled(free * as_lanes(ball.speed), 0.0, 5.0), free * as_lanes(ball.velocity_sin)
     out[57] = free * as_lanes(ball.velocity_cos) + (1.0 - free)
@@ -84,8 +86,8 @@ def _own_features(out: Any, own: Any, ball: Any) -> None:
 
 @part
 def _other_features(out: Any, own: Any, other: Any) -> None:
-    """Zeros for a player outside the playable half."""
-    _sight(out, 0, own, as_lanes(other.x) - as_lanes(own.x), as_lanes(other.y) - as_lanes(own.y))
+    """Fill the eight features of another player. They are zero if it is outside the playable half."""
+    _write_bearing(out, 0, own, as_lanes(other.x) - as_lanes(own.x), as_lanes(other.y) - as_lanes(own.y))
     out[3], out[4], out[5] = as_lanes(other.sin), as_lanes(other.cos), scaled(as_lanes(other.speed), 0.0, 0.75)
     out[6], out[7] = as_lanes(other.velocity_sin), as_lanes(other.velocity_cos)
     for index in range(_PER_OTHER):
@@ -93,9 +95,9 @@ def _other_features(out: Any, own: Any, other: Any) -> None:
 
 
 @part
-def _slot(distances: Any, number: int, observer: int, attackers: int) -> Any:
+def _rank_of(distances: Any, number: int, observer: int, attackers: int) -> Any:
     """A player's place among the others: teammates before opponents, and each from the nearest."""
-    own_first, own_stop, first, stop = sides_of(observer, attackers, len(distances))
+    own_first, own_stop, first, stop = team_ranges(observer, attackers, len(distances))
     ahead = own_stop - own_first - 1
     if own_first <= number < own_stop:
         first, stop, ahead = own_first, own_stop, 0
@@ -109,8 +111,9 @@ def _slot(distances: Any, number: int, observer: int, attackers: int) -> Any:
 
 @part
 def _write(obs: Any, rows: Any, scratch: Any, bodies: Any, roster: Any, attackers: int, observer: int) -> None:
-    """`rows` has each lane's place in the flat `obs`."""
-    (out, distances, starts), count, own = scratch, len(roster), bodies[np.uint64(observer)]
+    """Write one player's features for eight matches. `rows` has each one's offset in the flat `obs`."""
+    out, distances, starts = scratch
+    count, own = len(roster), bodies[np.uint64(observer)]
     _own_features(out, own, bodies[count])
     for first in range(0, _OWN_FEATURES, LANES):
         scatter(out, obs, rows, min(first, _OWN_FEATURES - LANES))
@@ -121,7 +124,7 @@ def _write(obs: Any, rows: Any, scratch: Any, bodies: Any, roster: Any, attacker
     numbers_at = _OWN_FEATURES + _PER_OTHER * (count - 1)
     for number in range(count):
         if number != observer:
-            other, slots = bodies[number], _slot(distances, number, observer, attackers)
+            other, slots = bodies[number], _rank_of(distances, number, observer, attackers)
             label = np.float32(0.01 * roster[number].number)
             for lane in range(LANES):
                 slot = np.int64(lane_of(slots, lane))
@@ -137,19 +140,22 @@ def _write(obs: Any, rows: Any, scratch: Any, bodies: Any, roster: Any, attacker
 def observe_low(
     start: int, stop: int, chosen: Any, matches: Any, players: Any, roster: Any, attackers: int, obs: Any
 ) -> None:
-    bodies, picked, rows = on_stack(len(roster) + 1, _BODY), on_stack(LANES, np.uint64), on_stack(LANES, np.int64)
+    """Write the low-level features of the chosen matches' agents, with a match in each lane."""
+    bodies = on_stack(len(roster) + 1, _BODY)
+    picked, rows = on_stack(LANES, np.uint64), on_stack(LANES, np.int64)
     scratch = on_stack(_OWN_FEATURES, lanes), on_stack(len(roster), lanes), on_stack(LANES, np.int64)
     while start < stop:
         count = 0
         while start < stop and count < LANES:
             picked[np.uint64(count)] = start
-            count, start = count + (chosen[np.uint64(start)] != 0), start + 1
+            count += chosen[np.uint64(start)] != 0
+            start += 1
         if not count:
             break
         for lane in range(LANES):
             # Spare lanes repeat the last match.
             index = picked[lane] = picked[np.uint64(min(lane, count - 1))]
-            _gather(bodies, lane, matches[index], players[index], roster, attackers)
+            _load_match(bodies, lane, matches[index], players[index], roster, attackers)
         for number in range(len(roster)):
             if roster[number].agent != NO_AGENT:
                 for lane in range(LANES):

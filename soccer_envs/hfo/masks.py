@@ -1,4 +1,4 @@
-"""Which kinds apply. This follows from the features alone, so it is the same on every backend."""
+"""Which kinds of action would have an effect. It follows from the features alone, so every backend agrees."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
 def kind_masks(
     features: np.ndarray, feature_set: str, players: int, kinds: np.ndarray, pipeline: Pipeline | None = None
 ) -> np.ndarray:
-    """(matches, agents, kinds), from the agents' KIND records. If no kind would apply, all do, so there is a choice."""
+    """Masks of shape (matches, agents, kinds), from the agents' KIND records. If no kind would apply, all do."""
     masks = np.empty((len(features), *kinds.shape), np.int8)
     arguments = features, feature_set == "low", players - 1, kinds, masks
     if pipeline is None:
@@ -30,12 +30,14 @@ def kind_masks(
 
 @part
 def _low_offset(own: Any, at: int) -> tuple[float, float]:
+    """Where the thing is, relative to the player, whose three low-level features begin at `at`."""
     distance = (1 - own[at + 2]) * (c.DIAGONAL / 2)
     return own[at] * distance, own[at + 1] * distance
 
 
 @part
 def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked: float) -> bool:
+    """Whether the opponent nearest to the ball is within marking range, and is not the one numbered `marked`."""
     holder, nearest = marked, c.MARKING_RANGE
     for rank in range(teammates, others):
         if low:
@@ -54,10 +56,10 @@ def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked
 def _fill(start: int, stop: int, features: Any, low: bool, others: int, kinds: Any, masks: Any) -> None:
     kickable = np.uint64(_LOW_KICKABLE if low else _HIGH_KICKABLE)
     for agent in range(len(kinds)):
-        always_a_choice = False
+        has_unconditional_kind = False
         for index in range(kinds.shape[1]):
             kind, needs = kinds[agent, index], kinds[agent, index].needs
-            always_a_choice |= needs == NOTHING
+            has_unconditional_kind |= needs == NOTHING
             if needs == BALL:
                 for match in span(start, stop):
                     masks[match, agent, index] = features[match, agent, kickable] > 0
@@ -68,9 +70,9 @@ def _fill(start: int, stop: int, features: Any, low: bool, others: int, kinds: A
             else:
                 for match in span(start, stop):
                     masks[match, agent, index] = needs == NOTHING
-        for match in span(start, start if always_a_choice else stop):
-            chosen = 0
+        for match in span(start, start if has_unconditional_kind else stop):
+            allowed = 0
             for index in range(kinds.shape[1]):
-                chosen += masks[match, agent, index]
-            for index in range(0 if chosen else kinds.shape[1]):
+                allowed += masks[match, agent, index]
+            for index in range(0 if allowed else kinds.shape[1]):
                 masks[match, agent, index] = kinds[agent, index].needs != NO_KIND

@@ -1,4 +1,4 @@
-"""HFO's actions, and the kinds that one side makes of them."""
+"""HFO's actions, and the list of them that one side chooses from."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,8 @@ import numpy as np
 from soccer_envs.core.checks import one_of
 from soccer_envs.hfo import constants as c
 
-# What a kind needs in order to apply. Padding needs NO_KIND, and GOALIE is only for players who are not one.
+# The condition under which a kind has an effect. Two are never met: NO_KIND marks padding, and GOALIE marks a
+# field player's catch.
 NO_KIND, NOTHING, BALL, ANOTHER_ON_BALL, GOALIE = range(5)
 
 
@@ -67,7 +68,7 @@ KIND = np.dtype(
 
 
 class Menu:
-    """The kinds that the agents of one side choose from.
+    """The kinds of action that the agents of one side choose from.
 
     `pass` has a kind per teammate and `mark_player` one per opponent, by rising uniform number: `pass_0` and so on.
     """

@@ -4,7 +4,7 @@ from typing import Any
 
 from soccer_envs.compiled.jit import part
 from soccer_envs.compiled.lanes import maximum, minimum
-from soccer_envs.compiled.trig import between
+from soccer_envs.compiled.trig import distance_between
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 
@@ -16,18 +16,22 @@ def clipped(value: Any) -> Any:
 
 @part
 def scaled(value: Any, low: float, high: float) -> Any:
+    """Map the range from `low` to `high` onto [-1, 1], and clip."""
     return clipped((value - low) * (2 / (high - low)) - 1.0)
 
 
 @part
-def sides_of(observer: int, attackers: int, count: int) -> tuple[int, int, int, int]:
-    """The range of the observer's team in the roster, then that of the other."""
+def team_ranges(observer: int, attackers: int, count: int) -> tuple[int, int, int, int]:
+    """Start and stop of the observer's team in the roster, then start and stop of the other team."""
     return (0, attackers, attackers, count) if observer < attackers else (attackers, count, 0, attackers)
 
 
 @part
 def ball_seems_held(match: Any, players: Any, observer: int, first: int, stop: int, own_distance: float) -> bool:
-    """The agent library takes a ball that an opponent can kick to be at rest."""
+    """Whether one of the opponents `first` to `stop` seems able to kick the ball.
+
+    The agent library then takes the ball to be at rest. `own_distance` is from the observer to the ball.
+    """
     nearest, holder = 1e18, observer
     for index in range(first, stop):
         distance = ball_distance(match, players[index])
@@ -35,6 +39,6 @@ def ball_seems_held(match: Any, players: Any, observer: int, first: int, stop: i
             nearest, holder = distance, index
     if holder == observer:
         return False
-    return nearest < c.SERVER_REACH + min(0.25, 0.02 * own_distance) + min(
-        0.25, 0.02 * between(players[holder].pos, players[observer].pos)
-    )
+    ball_error = min(0.25, 0.02 * own_distance)
+    holder_error = min(0.25, 0.02 * distance_between(players[holder].pos, players[observer].pos))
+    return nearest < c.SERVER_REACH + ball_error + holder_error

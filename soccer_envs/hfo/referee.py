@@ -1,4 +1,4 @@
-"""A cycle from the players' orders to its verdict, and start positions."""
+"""One cycle of a match, from the players' orders to its outcome, and start positions."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import squared_distance
 from soccer_envs.hfo import commands
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.dynamics import SCRATCH, collide, crowded, move, recover
+from soccer_envs.hfo.dynamics import SCRATCH, collide, may_collide, move, recover
 from soccer_envs.hfo.events import EVENTS, FIRST_KICK, TOUCH, ball_progress, note_step
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import HIT_POST
@@ -25,6 +25,7 @@ _EVENT_COUNT = len(EVENTS)
 
 @part
 def _place(player: Any, x: float, y: float, body: float) -> None:
+    """Put a rested player at (x, y), facing the angle `body`."""
     player.pos[0], player.pos[1], player.body = x, y, body
     player.vel[0] = player.vel[1] = 0
     player.stamina, player.effort, player.recovery, player.capacity = c.MAX_STAMINA, 1, 1, c.CAPACITY
@@ -35,7 +36,7 @@ def _place(player: Any, x: float, y: float, body: float) -> None:
 def kick_off(
     start: int, stop: int, chosen: Any, matches: Any, players: Any, orders: Any, roster: Any, rule_record: Any
 ) -> None:
-    """The field as the referee resets it. `HIDDEN_CYCLES` pass before the agents see it."""
+    """Put the chosen matches in a random start state. `HIDDEN_CYCLES` pass before the agents see it."""
     rules = rule_record[0]
     for index in span(start, stop):
         if not chosen[index]:
@@ -71,8 +72,11 @@ def kick_off(
 
 
 @part
-def _verdict(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> int:
-    """`before` is where the ball was one cycle earlier."""
+def _judge(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> int:
+    """Update the ball's holder and the referee's counters, and return the outcome.
+
+    `before` is where the ball was one cycle earlier.
+    """
     x, y, ball = before[0], before[1], match.ball_pos
     if x <= _GOAL_LINE < ball[0] and not (x > c.HALF_LENGTH and abs(y) > c.POST_Y):  # noqa: SIM102
         if abs(y + (ball[1] - y) * (_GOAL_LINE - x) / (ball[0] - x)) <= c.POST_Y:
@@ -99,7 +103,7 @@ def _verdict(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> 
 
 
 @part
-def _obey(match: Any, player: Any, order: Any, own: Any, ball: Any, noisy: bool) -> None:
+def _execute(match: Any, player: Any, order: Any, own: Any, ball: Any, noisy: bool) -> None:
     """Carry out a command. Accelerations are gathered in the scratch records `own` and `ball`."""
     action, first, second = order.action, order.params[0], order.params[1]
     own.push[0] = own.push[1] = 0
@@ -123,6 +127,7 @@ def _obey(match: Any, player: Any, order: Any, own: Any, ball: Any, noisy: bool)
 
 @part
 def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scratch: Any) -> None:
+    """Carry out every order, move the players and the ball, and judge the result."""
     ball = scratch[len(players)]
     ball.push[0] = ball.push[1] = 0
     ball.before[0], ball.before[1] = match.ball_pos[0], match.ball_pos[1]
@@ -130,9 +135,9 @@ def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scrat
         player, order, own = players[index], orders[index], scratch[index]
         own.before[0], own.before[1] = player.pos[0], player.pos[1]
         if not order.command:
-            player.last_action_accepted = commands.send(match, player, roster[index].goalie, order)
+            player.last_action_accepted = commands.to_server_command(match, player, roster[index].goalie, order)
         banned = player.catch_ban > 0
-        _obey(match, player, order, own, ball, rules.noisy)
+        _execute(match, player, order, own, ball, rules.noisy)
         player.catch_ban -= banned
     for index in range(len(players)):
         player = players[index]
@@ -140,21 +145,23 @@ def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scrat
         player.collide[HIT_POST] = move(match, player.pos, player.vel, scratch[index].push, False, rules.noisy)
         recover(player)
     move(match, match.ball_pos, match.ball_vel, ball.push, True, rules.noisy)
-    if crowded(match, players):
+    if may_collide(match, players):
         collide(match, players, scratch)
     match.frame += 1
-    match.outcome = _verdict(match, players, roster, rules, ball.before)
+    match.outcome = _judge(match, players, roster, rules, ball.before)
 
 
 @part
-def _report(match: Any, players: Any, orders: Any, roster: Any, scratch: Any, events: Any) -> None:
+def _record_events(match: Any, players: Any, orders: Any, roster: Any, scratch: Any, events: Any) -> None:
+    """Write each agent's events for the cycle just played."""
     ball_before = scratch[len(players)].before
     progress = ball_progress(ball_before, match.ball_pos)
     for index in range(len(players)):
         if roster[index].agent != NO_AGENT:
-            player, own, noted = players[index], scratch[index], events[np.uint32(roster[index].agent)]
+            player, own = players[index], scratch[index]
+            own_events = events[np.uint32(roster[index].agent)]
             note_step(
-                noted,
+                own_events,
                 roster[index].side,
                 match.outcome,
                 progress,
@@ -162,7 +169,7 @@ def _report(match: Any, players: Any, orders: Any, roster: Any, scratch: Any, ev
                 (own.before, player.pos),
             )
             kicked = own.struck and orders[index].action == c.KICK
-            noted[TOUCH], noted[FIRST_KICK] = own.struck, kicked and not player.has_kicked
+            own_events[TOUCH], own_events[FIRST_KICK] = own.struck, kicked and not player.has_kicked
             player.has_kicked |= kicked
 
 
@@ -194,6 +201,6 @@ def play(
         _cycle(match, players[index], orders[index], roster, rules, scratch)
         if len(events):
             outcome[index] = match.outcome
-            _report(match, players[index], orders[index], roster, scratch, events[index])
+            _record_events(match, players[index], orders[index], roster, scratch, events[index])
         else:
             match.outcome = c.RUNNING

@@ -30,10 +30,10 @@ RULES = np.dtype(
 def make_roster(
     offense_agents: int, offense_npcs: int, defense_agents: int, defense_npcs: int, agent_play_goalie: bool
 ) -> np.ndarray:
+    """A ROSTER record per player, with the uniform numbers that HFO gives."""
     most = len(c.ATTACKER_NUMBERS)
-    attackers = whole_number("offense_agents", offense_agents, 0, most) + whole_number(
-        "offense_npcs", offense_npcs, 0, most
-    )
+    attackers = whole_number("offense_agents", offense_agents, 0, most)
+    attackers += whole_number("offense_npcs", offense_npcs, 0, most)
     defenders = whole_number("defense_agents", defense_agents, 0, c.MAX_DEFENDERS)
     defenders += whole_number("defense_npcs", defense_npcs, 0, c.MAX_DEFENDERS)
     whole_number("offense_agents + offense_npcs", attackers, 1, most)
@@ -62,7 +62,7 @@ def make_rules(
     ball_y: tuple[float, float],
     deterministic: bool,
 ) -> np.ndarray:
-    """One record. An episode has `frames_per_trial - 1` decisions at most, and `max_cycles` at most."""
+    """An array of one RULES record. An episode has at most `frames_per_trial - 1` decisions, and `max_cycles`."""
     if frames_per_trial is None:
         frames_per_trial = 1000 if max_cycles is None else -1
     frames = _limit("frames_per_trial", frames_per_trial, c.HIDDEN_CYCLES)
@@ -83,7 +83,7 @@ def make_rules(
 
 
 def _limit(name: str, value: Any, least: int) -> int:
-    """As in HFO, -1 means none."""
+    """A checked time limit. As in HFO, -1 means none."""
     return UNLIMITED if value == -1 else whole_number(name, value, least, 10**9)
 
 

@@ -15,11 +15,12 @@ from soccer_envs.hfo.referee import kick_off, play
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import LIMITS, MATCH, ORDER, PLAYER, STATE_FORMAT
 
+# Empty events and outcomes, for the cycles that no agent sees.
 _UNREPORTED = np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64)
 
 
 def matches_per_chunk(roster: np.ndarray, actions: ActionFormat) -> int:
-    """Every player observes every other, and planning costs more than the rest of a step."""
+    """About how many matches step in 30 µs. Every player observes every other, and planning triples the cost."""
     plans = actions.has_planners or np.any(roster["agent"] == NO_AGENT)
     return LANES * max(1, (96 if plans else 288) // (len(roster) * (len(roster) + 4)))
 
@@ -34,7 +35,7 @@ class Simulator(Simulation):
         super().__init__(pipeline, np.zeros(pipeline.matches, MATCH), self._players)
         self._orders = np.zeros(self._players.shape, ORDER)
         self._roster, self._rules = roster, rules
-        self._field = self._matches, self._players, self._orders, roster
+        self._match_arrays = self._matches, self._players, self._orders, roster
         self._actions, self._features = actions, features
         self._attackers = int(rules["attackers"][0])
         self._has_npcs = bool(np.any(roster["agent"] == NO_AGENT))
@@ -47,7 +48,7 @@ class Simulator(Simulation):
         self.observe(self._every_match, obs)
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
-        self._pipeline.run(kick_off, chosen, *self._field, self._rules)
+        self._pipeline.run(kick_off, chosen, *self._match_arrays, self._rules)
         for _ in range(c.HIDDEN_CYCLES):
             if self._has_npcs:
                 self._plan(chosen)
@@ -55,10 +56,10 @@ class Simulator(Simulation):
         self.observe(chosen, obs)
 
     def _plan(self, chosen: np.ndarray) -> None:
-        self._pipeline.run(plan, chosen, *self._field, self._attackers)
+        self._pipeline.run(plan, chosen, *self._match_arrays, self._attackers)
 
     def _cycle(self, chosen: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> None:
-        self._pipeline.run(play, chosen, *self._field, self._rules, events, outcome)
+        self._pipeline.run(play, chosen, *self._match_arrays, self._rules, events, outcome)
 
     def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         observe = observe_low if self._features == "low" else observe_high
@@ -68,5 +69,5 @@ class Simulator(Simulation):
         return self._actions.info(obs, self._pipeline)
 
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
-        """A live (matches, players, 2) view, and which of those players each agent is."""
+        """A live (matches, players, 2) view of the positions, and each agent's index among those players."""
         return self._players["pos"], self._actions.players

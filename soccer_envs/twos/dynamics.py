@@ -54,7 +54,7 @@ def _floor_friction(x: float) -> float:
 
 @part
 def accelerate(match: Any, scene: Any, actions: Any) -> None:
-    """Pushes, turns, the kicks of the tick before, gravity and drag."""
+    """Apply one tick of the players' actions, the kicks of the tick before, gravity and drag."""
     vel = scene.vel
     for player in range(PLAYERS):
         ahead, aside, turn = actions[player, 0], actions[player, 1], actions[player, 2]
@@ -91,7 +91,7 @@ def _add_contact(scene: Any, contacts: Any, first: int, second: int, normal: Any
 
 @part
 def find_contacts(scene: Any, contacts: Any) -> None:
-    """Pairs of bodies, then boxes, then the floor under every body that touches something else."""
+    """List the contacts: pairs of bodies, then boxes, then the floor under each body that touches something else."""
     pos = scene.pos
     scene.contact_count = scene.in_contact = scene.on_ball = 0
     scene.goal = c.WALL
@@ -129,7 +129,7 @@ def find_contacts(scene: Any, contacts: Any) -> None:
 
 @part
 def _slide(scene: Any, player: int) -> None:
-    """What the solver comes to for a player who touches only the floor."""
+    """Apply floor friction to a player who touches nothing else. It is the solver's result, in closed form."""
     vx, vz = scene.vel[player, 0], scene.vel[player, 2]
     speed = math.sqrt(vx * vx + vz * vz)
     kept = max(1 - _floor_friction(scene.pos[player, 0]) * _PLAYER_FALL / max(speed, 1e-12), 0.0)
@@ -139,12 +139,13 @@ def _slide(scene: Any, player: int) -> None:
 
 @part
 def _clamped(along: float, across: float, limit: float, ux: float, uz: float) -> tuple[float, float]:
+    """Limit both components of a friction impulse, and turn it back from the frame of (ux, uz)."""
     return in_frame(ux, -uz, min(max(along, -limit), limit), min(max(across, -limit), limit))
 
 
 @part
 def _roll(match: Any, scene: Any) -> None:
-    """What the solver comes to for a ball that touches only the floor."""
+    """Apply floor friction to a ball that touches nothing else. It is the solver's result, in closed form."""
     vx, vz, spin = scene.vel[BALL, 0], scene.vel[BALL, 2], match.ball_spin
     ux, uz, _ = unit(vx, vz)
     share = -1 / (1 + _ROLLING)
@@ -184,6 +185,7 @@ def _stop_at_boxes(scene: Any, body: int) -> None:
 
 @part
 def move(match: Any, scene: Any, contacts: Any) -> None:
+    """Resolve the contacts, and move every body by one tick."""
     if scene.contact_count:
         solve(contacts, scene.contact_count, scene.vel, match.ball_spin, scene.move)
     for player in range(PLAYERS):
@@ -202,7 +204,7 @@ def move(match: Any, scene: Any, contacts: Any) -> None:
 
 @part
 def kick(match: Any, scene: Any, player: int, along_centres: bool) -> None:
-    """Earn a kick for the next tick. Call it after the move."""
+    """Add this player's kick to `pending_kick`, which the next tick applies. Call it after `move`."""
     pos, moved = scene.pos, scene.move
     dx, dz = pos[BALL, 0] - pos[player, 0], pos[BALL, 1] - pos[player, 1]
     ball_dx, ball_dz = moved[BALL, 0] * TICK, moved[BALL, 1] * TICK

@@ -27,6 +27,7 @@ def _attack_direction(player: int) -> float:
 
 @part
 def note_touch(match: Any, player: int, events: Any) -> None:
+    """Count a touch, and the pass or interception that it completes."""
     events[player, TOUCH] += 1
     before = match.last_touch
     if before != NOBODY and before != player:
@@ -39,7 +40,7 @@ def note_touch(match: Any, player: int, events: Any) -> None:
 
 @part
 def note_decision(match: Any, scene: Any, events: Any) -> None:
-    """`match` still has the positions from before the decision, and `scene` those after it."""
+    """Write the events of a whole decision. `match` has the positions before it, and `scene` those after it."""
     pos = scene.pos
     for player in range(PLAYERS):
         x, z = match.pos[player, 0], match.pos[player, 1]
@@ -63,6 +64,7 @@ def note_decision(match: Any, scene: Any, events: Any) -> None:
 
 @part
 def note_goal(outcome: int, time_spent: float, events: Any) -> None:
+    """Write a goal's events. `time_spent` is the share of the episode's time that has passed."""
     for player in range(PLAYERS):
         scored = (player < TEAM_SIZE) == (outcome == c.BLUE_SCORED)
         events[player, GOAL] = 1 - time_spent if scored else -1

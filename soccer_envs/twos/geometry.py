@@ -19,13 +19,13 @@ _HALF, _COS_30, _CORNER_FACE, _GOAL_MOUTH = np.array([0.5, COS_30, CORNER_FACE, 
 
 @part
 def clearance_of_ends(x: Any, z: Any) -> Any:
-    """No corner wall and no part of a goal is nearer to this point than that."""
+    """A lower bound on the distance from a point to the corner walls and the goals."""
     return min(_CORNER_FACE - _COS_30 * abs(x) - _HALF * abs(z), _GOAL_MOUTH - abs(x))
 
 
 @part
 def clearance(x: float, z: float) -> float:
-    """No box is nearer to this point than that."""
+    """A lower bound on the distance from a point to every box."""
     return min(HALF_WIDTH - abs(z), clearance_of_ends(x, z))
 
 

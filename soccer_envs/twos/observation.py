@@ -11,17 +11,17 @@ from soccer_envs.compiled.trig import in_frame, sincos
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BOXES, FLOATS_PER_RAY, FRAMES, PLAYERS, RAY_SLOTS, RAYS, TEAM_SIZE
 from soccer_envs.twos.geometry import MISS, clearance_of_ends, ray_to_circle, ray_to_rounded_box
-from soccer_envs.twos.state import BLANK, LANES
+from soccer_envs.twos.state import ALL_RAYS, BLANK
 
 # All rays of a match side by side in float32, so that each collider is one vectorized loop.
 # `nearest` is the bits of a distance, the lowest three replaced by the collider. Positive floats sort like
 # their bits, so one integer minimum keeps both, where a choice would compile to slow masked stores.
 _RAYS = np.dtype(
-    [(name, "f4", (LANES,)) for name in ("x", "z", "dx", "dz")]
-    + [("nearest", "i4", (LANES,)), ("marks", "u4", (LANES,))]
+    [(name, "f4", (ALL_RAYS,)) for name in ("x", "z", "dx", "dz")]
+    + [("nearest", "i4", (ALL_RAYS,)), ("marks", "u4", (ALL_RAYS,))]
 )
 _COLLIDER_BITS = 7
-# Lanes are tested this many at a time. It divides LANES.
+# Rays are tested this many at a time. It divides ALL_RAYS.
 _VECTOR = 8
 
 # A ray is a sphere half a unit above the bodies' centres, so in the plane they are circles of these radii.
@@ -70,102 +70,108 @@ _EAST_BOXES, _WEST_BOXES = BOXES[BOXES["x"] > 0], BOXES[BOXES["x"] < 0]
 
 
 @part
-def _hit(distance: Any, collider: Any) -> Any:
+def _packed_hit(distance: Any, collider: Any) -> Any:
+    """A distance and a collider as one int32, as `nearest` holds them."""
     return np.int32(np.float32(distance).view(np.int32) & ~_COLLIDER_BITS | collider)
 
 
 @part
-def _keep_nearer(rays: Any, lane: int, distance: Any, collider: Any) -> None:
-    rays.nearest[lane] = min(rays.nearest[lane], _hit(distance, collider))
+def _keep_nearer(rays: Any, index: int, distance: Any, collider: Any) -> None:
+    rays.nearest[index] = min(rays.nearest[index], _packed_hit(distance, collider))
 
 
 @part
-def _meet_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> None:
-    for lane in range(LANES):
-        from_x, from_z = rays.x[lane] - x, rays.z[lane] - z
-        distance = ray_to_circle(from_x, from_z, rays.dx[lane], rays.dz[lane], radius)
-        _keep_nearer(rays, lane, distance if from_x * from_x + from_z * from_z > radius * radius else MISS, collider)
+def _cast_at_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> None:
+    for index in range(ALL_RAYS):
+        from_x, from_z = rays.x[index] - x, rays.z[index] - z
+        distance = ray_to_circle(from_x, from_z, rays.dx[index], rays.dz[index], radius)
+        starts_outside = from_x * from_x + from_z * from_z > radius * radius
+        _keep_nearer(rays, index, distance if starts_outside else MISS, collider)
 
 
 @part
-def _narrowed(box: Any) -> tuple[Any, ...]:
+def _as_float32(box: Any) -> tuple[Any, ...]:
     place = np.float32(box.x), np.float32(box.z), np.float32(box.axis_x), np.float32(box.axis_z)
     return place + (np.float32(box.half_length), np.float32(box.half_width), np.int32(box.tag))
 
 
 @part
-def _meet_box(rays: Any, start: int, count: int, first_box: Any, second_box: Any, by_end: bool) -> None:
-    first, second = _narrowed(first_box), _narrowed(second_box)
+def _cast_at_box(rays: Any, start: int, count: int, first_box: Any, second_box: Any, by_end: bool) -> None:
+    """Test each ray against one of two boxes: by the end of the pitch that it reaches, or else by its side."""
+    first, second = _as_float32(first_box), _as_float32(second_box)
     for offset in range(count):
-        lane = np.uint64(start + offset)
-        towards = rays.x[lane] + _HALF_RAY * rays.dx[lane] if by_end else rays.dz[lane]
+        index = np.uint64(start + offset)
+        towards = rays.x[index] + _HALF_RAY * rays.dx[index] if by_end else rays.dz[index]
         x, z, axis_x, axis_z, half_length, half_width, collider = first if towards > _ZERO else second
-        along, across = in_frame(axis_x, axis_z, rays.x[lane] - x, rays.z[lane] - z)
-        d_along, d_across = in_frame(axis_x, axis_z, rays.dx[lane], rays.dz[lane])
+        along, across = in_frame(axis_x, axis_z, rays.x[index] - x, rays.z[index] - z)
+        d_along, d_across = in_frame(axis_x, axis_z, rays.dx[index], rays.dz[index])
         distance = ray_to_rounded_box(along, across, d_along, d_across, half_length, half_width, _RAY_RADIUS)
         past_end, past_side = max(abs(along) - half_length, _ZERO), max(abs(across) - half_width, _ZERO)
         visible = past_end * past_end + past_side * past_side > _OVERLAP_SQUARED
-        _keep_nearer(rays, lane, distance if visible else MISS, collider)
+        _keep_nearer(rays, index, distance if visible else MISS, collider)
 
 
 @part
-def _meet_ends(rays: Any, few: Any) -> None:
-    """Most rays stop short of the corners and the goals, so the others are packed into `few` and tested there."""
-    for lane in range(LANES):
-        x, z, distance = rays.x[lane], rays.z[lane], np.int32(rays.nearest[lane]).view(np.float32)
+def _cast_at_ends(rays: Any, packed: Any) -> None:
+    """Most rays stop short of the corners and the goals, so the others are copied to `packed` and tested there."""
+    for index in range(ALL_RAYS):
+        x, z, distance = rays.x[index], rays.z[index], np.int32(rays.nearest[index]).view(np.float32)
         # The space clear of the ends is convex, so a ray stays in it if it starts and stops there.
-        at_stop = clearance_of_ends(x + distance * rays.dx[lane], z + distance * rays.dz[lane])
-        rays.marks[lane] = min(clearance_of_ends(x, z), at_stop) < _NEAR
+        at_stop = clearance_of_ends(x + distance * rays.dx[index], z + distance * rays.dz[index])
+        rays.marks[index] = min(clearance_of_ends(x, z), at_stop) < _NEAR
     count = np.uint64(0)
-    for lane in range(LANES):
-        few.marks[count] = lane
-        count += np.uint64(rays.marks[lane])
+    for index in range(ALL_RAYS):
+        packed.marks[count] = index
+        count += np.uint64(rays.marks[index])
     for place in range(count):
-        lane = few.marks[place]
-        few.x[place], few.z[place] = rays.x[lane], rays.z[lane]
-        few.dx[place], few.dz[place], few.nearest[place] = rays.dx[lane], rays.dz[lane], rays.nearest[lane]
+        index = packed.marks[place]
+        packed.x[place], packed.z[place] = rays.x[index], rays.z[index]
+        packed.dx[place], packed.dz[place], packed.nearest[place] = (
+            rays.dx[index],
+            rays.dz[index],
+            rays.nearest[index],
+        )
     for pair in range(len(_EAST_BOXES)):
         for start in range(0, np.int64(count), _VECTOR):
-            _meet_box(few, start, _VECTOR, _EAST_BOXES[pair], _WEST_BOXES[pair], True)
+            _cast_at_box(packed, start, _VECTOR, _EAST_BOXES[pair], _WEST_BOXES[pair], True)
     for place in range(count):
-        rays.nearest[few.marks[place]] = few.nearest[place]
+        rays.nearest[packed.marks[place]] = packed.nearest[place]
 
 
 @part
 def _cast(match: Any, rays: Any, spare_rays: Any) -> None:
-    """Fill the newest frame."""
+    """Cast every player's rays into the newest frame."""
     for player in range(PLAYERS):
         sin, cos = sincos(match.yaw[player])
         for ray in range(RAYS):
-            lane = player * RAYS + ray
-            rays.x[lane], rays.z[lane] = match.pos[player, 0], match.pos[player, 1]
-            rays.dx[lane] = sin * _BEARING_COS[ray] + cos * _BEARING_SIN[ray]
-            rays.dz[lane] = cos * _BEARING_COS[ray] - sin * _BEARING_SIN[ray]
-            rays.nearest[lane] = _hit(_RAY_LENGTH, _NO_COLLIDER)
+            index = player * RAYS + ray
+            rays.x[index], rays.z[index] = match.pos[player, 0], match.pos[player, 1]
+            rays.dx[index] = sin * _BEARING_COS[ray] + cos * _BEARING_SIN[ray]
+            rays.dz[index] = cos * _BEARING_COS[ray] - sin * _BEARING_SIN[ray]
+            rays.nearest[index] = _packed_hit(_RAY_LENGTH, _NO_COLLIDER)
 
-    _meet_box(rays, 0, LANES, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
+    _cast_at_box(rays, 0, ALL_RAYS, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
     for body in range(c.BODIES):
         if body == c.BALL:
             x, z, radius, collider = match.ball_pos[0], match.ball_pos[1], _BALL_CIRCLE, _THE_BALL
         else:
-            x, z, radius, collider = (
-                match.pos[body, 0],
-                match.pos[body, 1],
-                _PLAYER_CIRCLE,
-                _FIRST_TEAM + body // TEAM_SIZE,
-            )
-        _meet_circle(rays, np.float32(x), np.float32(z), np.float32(radius), np.int32(collider))
-    _meet_ends(rays, spare_rays)
+            x, z = match.pos[body, 0], match.pos[body, 1]
+            radius, collider = _PLAYER_CIRCLE, _FIRST_TEAM + body // TEAM_SIZE
+        _cast_at_circle(rays, np.float32(x), np.float32(z), np.float32(radius), np.int32(collider))
+    _cast_at_ends(rays, spare_rays)
 
-    for lane in range(LANES):
-        distance = np.int32(rays.nearest[lane] & ~_COLLIDER_BITS).view(np.float32)
-        match.ray_fraction[FRAMES - 1, lane] = distance * _PER_RAY_LENGTH
-    for lane in range(LANES):
-        match.ray_tag[FRAMES - 1, lane] = _TAGS_BY_TEAM[lane // (TEAM_SIZE * RAYS), rays.nearest[lane] & _COLLIDER_BITS]
+    for index in range(ALL_RAYS):
+        distance = np.int32(rays.nearest[index] & ~_COLLIDER_BITS).view(np.float32)
+        match.ray_fraction[FRAMES - 1, index] = distance * _PER_RAY_LENGTH
+    for index in range(ALL_RAYS):
+        match.ray_tag[FRAMES - 1, index] = _TAGS_BY_TEAM[
+            index // (TEAM_SIZE * RAYS), rays.nearest[index] & _COLLIDER_BITS
+        ]
 
 
 @part
-def age_frames(match: Any) -> None:
+def shift_frames(match: Any) -> None:
+    """Drop the oldest frame of rays, to make room for a new one."""
     for frame in range(FRAMES - 1):
         _copy(match.ray_tag[frame + 1], match.ray_tag[frame])
         _copy(match.ray_fraction[frame + 1], match.ray_fraction[frame])
@@ -173,21 +179,22 @@ def age_frames(match: Any) -> None:
 
 @part
 def _copy(source: Any, target: Any) -> None:
-    for lane in range(len(source)):
-        target[lane] = source[lane]
+    for index in range(len(source)):
+        target[index] = source[index]
 
 
 @part
 def _write(match: Any, obs: Any) -> None:
+    """Write the stacked frames as Unity's observations: per ray, a one-hot tag and the hit's distance."""
     for player in range(PLAYERS):
         for index in range(c.OBSERVATION_SIZE):
             obs[player, index] = 0
         for frame in range(FRAMES):
             for ray in range(RAYS):
-                start, lane = np.uint64(RAY_SLOTS[frame, ray] * FLOATS_PER_RAY), player * RAYS + ray
+                start, index = np.uint64(RAY_SLOTS[frame, ray] * FLOATS_PER_RAY), player * RAYS + ray
                 # A blank ray's flag falls on the fraction, which then clears it.
-                obs[player, start + match.ray_tag[frame, lane]] = 1
-                obs[player, start + np.uint64(BLANK)] = match.ray_fraction[frame, lane]
+                obs[player, start + match.ray_tag[frame, index]] = 1
+                obs[player, start + np.uint64(BLANK)] = match.ray_fraction[frame, index]
 
 
 @kernel

@@ -11,9 +11,9 @@ from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BALL, FRAMES, PLAYERS, TEAM_SIZE, TICKS_PER_DECISION
 from soccer_envs.twos.dynamics import SCENE, TURN, accelerate, find_contacts, kick, move
 from soccer_envs.twos.events import EVENTS, note_decision, note_goal, note_touch
-from soccer_envs.twos.observation import age_frames
+from soccer_envs.twos.observation import shift_frames
 from soccer_envs.twos.solver import CONTACT, MAX_CONTACTS
-from soccer_envs.twos.state import BLANK, LANES, NOBODY
+from soccer_envs.twos.state import ALL_RAYS, BLANK, NOBODY
 
 _EVENT_COUNT = len(EVENTS)
 
@@ -41,12 +41,13 @@ def kick_off(start: int, stop: int, chosen: Any, matches: Any) -> None:
             match.yaw[player] = attack * math.radians(uniform(match, 80.0, 100.0))
             match.touching[player] = False
         for frame in range(FRAMES):
-            for lane in range(LANES):
-                match.ray_tag[frame, lane], match.ray_fraction[frame, lane] = BLANK, 0
+            for ray in range(ALL_RAYS):
+                match.ray_tag[frame, ray], match.ray_fraction[frame, ray] = BLANK, 0
 
 
 @part
 def _load_scene(match: Any, scene: Any) -> None:
+    """Copy a match's bodies into the scratch record that the physics works on."""
     for axis in range(2):
         scene.pos[BALL, axis], scene.vel[BALL, 2 * axis] = match.ball_pos[axis], match.ball_vel[axis]
         for player in range(PLAYERS):
@@ -57,6 +58,7 @@ def _load_scene(match: Any, scene: Any) -> None:
 
 @part
 def _store_scene(match: Any, scene: Any, actions: Any, ticks: int) -> None:
+    """Copy the bodies back, after that many ticks."""
     for axis in range(2):
         match.ball_pos[axis], match.ball_vel[axis] = scene.pos[BALL, axis], scene.vel[BALL, 2 * axis]
         for player in range(PLAYERS):
@@ -70,6 +72,7 @@ def _store_scene(match: Any, scene: Any, actions: Any, ticks: int) -> None:
 def _play_decision(
     match: Any, scene: Any, contacts: Any, actions: Any, events: Any, max_ticks: int, centres: bool, obs: Any
 ) -> None:
+    """Play the ticks of one decision, up to a goal or the time limit, and write its events."""
     _load_scene(match, scene)
     ticks = 0
     while ticks < TICKS_PER_DECISION and match.outcome == c.RUNNING:
@@ -94,7 +97,7 @@ def _play_decision(
             match.outcome = c.OUT_OF_TIME
     note_decision(match, scene, events)
     _store_scene(match, scene, actions, ticks)
-    age_frames(match)
+    shift_frames(match)
 
 
 @part

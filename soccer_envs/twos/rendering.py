@@ -51,10 +51,10 @@ def draw(
     canvas = _pitch().copy()
     for player in range(c.PLAYERS) if "rays" in overlays else ():
         bearings = state["yaw"][player] + c.RAY_BEARINGS
-        lanes = slice(player * c.RAYS, (player + 1) * c.RAYS)
-        lengths = c.RAY_LENGTH * state["ray_fraction"][-1, lanes]
+        own_rays = slice(player * c.RAYS, (player + 1) * c.RAYS)
+        lengths = c.RAY_LENGTH * state["ray_fraction"][-1, own_rays]
         ends = state["pos"][player] + (lengths * [np.sin(bearings), np.cos(bearings)]).T
-        for end, tag in zip(ends, state["ray_tag"][-1, lanes], strict=True):
+        for end, tag in zip(ends, state["ray_tag"][-1, own_rays], strict=True):
             canvas.line([state["pos"][player], end], _RAY_COLOURS[tag], width=1)
     for player, (pos, yaw) in enumerate(zip(state["pos"], state["yaw"], strict=True)):
         colour = BLUE if player < c.TEAM_SIZE else PURPLE

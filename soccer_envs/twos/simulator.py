@@ -14,7 +14,7 @@ from soccer_envs.twos.state import LIMITS, MATCH, STATE_FORMAT
 
 # For even and odd matches, whether a kick goes along the line of centres.
 KICKS = {"contact": (False, False), "centres": (True, True), "both": (False, True)}
-# So few matches that their observations, which `play` prefetches, are still in the cache for `observe`.
+# So packed matches that their observations, which `play` prefetches, are still in the cache for `observe`.
 _GROUP = 16
 
 

@@ -54,7 +54,7 @@ def _dot(a: Any, b: Any) -> float:
 
 @part
 def _add_dot(start: float, late: Any, early: Any, scale: float) -> float:
-    """`start + scale * _dot(late, early)`. Each visit waits for the one before, so `late` gets the fewest steps."""
+    """`start + scale * _dot(late, early)`, ordered so that few operations wait for `late`, the newest result."""
     return start + late[0] * (early[0] * scale) + late[1] * (early[1] * scale) + late[2] * (early[2] * scale)
 
 
@@ -97,8 +97,8 @@ def prepare(contact: Any, vel: Any, normal: Vector, gap: float, restitution: flo
 
 
 @part
-def _grip(contact: Any, row: int, relative: Vector, spin: Any) -> float:
-    """Relax one friction axis, and return the change of its impulse."""
+def _apply_friction(contact: Any, row: int, relative: Vector, spin: Any) -> float:
+    """Solve one friction axis of a contact, and return the change of its impulse."""
     slip = _dot(relative, contact.tangent[row])
     if contact.first == _BALL:
         arm = _cross(contact.tangent[row], contact.normal)
@@ -113,6 +113,7 @@ def _grip(contact: Any, row: int, relative: Vector, spin: Any) -> float:
 
 @part
 def _push(vel: Any, body: int, contact: Any, impulses: Vector, share: float) -> None:
+    """Change a body's velocity by impulses along a contact's three axes. `share` is its signed inverse mass."""
     normal, tangent = contact.normal, contact.tangent
     for axis in range(3):
         axes = normal[axis], tangent[0, axis], tangent[1, axis]
@@ -120,14 +121,14 @@ def _push(vel: Any, body: int, contact: Any, impulses: Vector, share: float) -> 
 
 
 @part
-def _relax(contact: Any, vel: Any, spin: Any, target: float, with_friction: bool) -> float:
-    """One visit to one contact. Returns how much it changed a velocity."""
+def _solve_contact(contact: Any, vel: Any, spin: Any, target: float, with_friction: bool) -> float:
+    """Apply one iteration to one contact. Returns how much it changed a velocity."""
     # The three axes are at right angles, so none disturbs another, and one push serves for all.
     relative, before = _relative_velocity(contact, vel), contact.impulse
     contact.impulse = max(_add_dot(before + target * contact.mass, relative, contact.normal, -contact.mass), 0.0)
     pressed, along, across = contact.impulse - before, 0.0, 0.0
     if with_friction:
-        along, across = _grip(contact, 0, relative, spin), _grip(contact, 1, relative, spin)
+        along, across = _apply_friction(contact, 0, relative, spin), _apply_friction(contact, 1, relative, spin)
     first, second = contact.first, contact.second
     _push(vel, first, contact, (pressed, along, across), _INVERSE_MASS[first])
     if second != _WORLD:
@@ -147,6 +148,6 @@ def solve(contacts: Any, count: int, vel: Any, spin: Any, move: Any) -> None:
             for index in range(count):
                 contact = contacts[index]
                 target = contact.keep_target if phase == 2 else contact.move_target
-                largest = max(largest, _relax(contact, vel, spin, target, phase > 0))
+                largest = max(largest, _solve_contact(contact, vel, spin, target, phase > 0))
             if largest < SETTLED:
                 break

@@ -8,7 +8,7 @@ STATE_FORMAT = 1
 MAX_CYCLES = 10**8
 NOBODY = -1
 # The rays of all players, one player after the other.
-LANES = PLAYERS * RAYS
+ALL_RAYS = PLAYERS * RAYS
 # The tag of a ray in a frame from before the episode began.
 BLANK = len(RAY_TAGS)
 
@@ -26,8 +26,8 @@ MATCH = np.dtype(
         ("outcome", "i4"),
         ("last_touch", "i4"),
         ("touching", "u1", (PLAYERS,)),
-        ("ray_fraction", "f4", (FRAMES, LANES)),
-        ("ray_tag", "u1", (FRAMES, LANES)),
+        ("ray_fraction", "f4", (FRAMES, ALL_RAYS)),
+        ("ray_tag", "u1", (FRAMES, ALL_RAYS)),
     ],
     align=True,
 )

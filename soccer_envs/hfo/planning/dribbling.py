@@ -5,7 +5,7 @@ from typing import Any
 from soccer_envs.compiled.jit import part, routine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
-from soccer_envs.hfo.planning.kicking import kick_at, kick_strength, worth_of
+from soccer_envs.hfo.planning.kicking import kick_at, kick_strength, position_value
 from soccer_envs.hfo.planning.running import dash_by, intercept, turn_along
 from soccer_envs.hfo.planning.scene import (
     FAR,
@@ -15,17 +15,17 @@ from soccer_envs.hfo.planning.scene import (
     RUN,
     Scene,
     Step,
-    along,
     ball_at,
-    coasted,
+    can_be_intercepted,
     facing,
+    from_degrees,
     has_ball,
-    is_stopped,
+    magnitude,
     nearest_opponent,
     on_pitch,
-    size,
-    turned,
+    player_at,
     turns_needed,
+    unit_vector,
     vector,
 )
 
@@ -38,37 +38,37 @@ _DIRECTIONS = 16
 def _touch(match: Any, player: Any, direction: complex, dashes: int, lead: float) -> tuple[complex, int]:
     """The velocity that has the ball `lead` ahead of the player after its turns and dashes, and their cycles."""
     cycles = 1 + turns_needed(player, direction, 0.0) + dashes
-    end = coasted(player, cycles) + direction * (player.effort * RUN[dashes] + lead)
+    end = player_at(player, cycles) + direction * (player.effort * RUN[dashes] + lead)
     return (end - vector(match.ball_pos)) * (1 / ROLL[cycles]), cycles
 
 
 @part
 def _stays_at_feet(match: Any, feet: complex) -> bool:
-    return c.TOUCHING + 0.1 < size(ball_at(match, 1) - feet) < c.SERVER_REACH - 0.15
+    return c.TOUCHING + 0.1 < magnitude(ball_at(match, 1) - feet) < c.SERVER_REACH - 0.15
 
 
 @routine
 def best_dribble(scene: Scene, me: int, dashes: int, aim: complex) -> tuple[float, complex, complex]:
-    """Of the safe runs with this many dashes, that of most worth, if any; its direction; and the touch for it."""
+    """The value, direction and ball velocity of the best safe run with this many dashes. Direction 0 if none."""
     match, player = scene.match, scene.players[me]
     ball, body = vector(match.ball_pos), facing(player)
     best, heading, touch = -FAR, 0j, 0j
     for index in range(_DIRECTIONS):
-        direction = body * turned(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
-        worth = worth_of(vector(player.pos) + direction * (RUN[dashes] + 1), aim)
+        direction = body * from_degrees(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
+        worth = position_value(vector(player.pos) + direction * (RUN[dashes] + 1), aim)
         if worth > best:
             velocity, cycles = _touch(match, player, direction, dashes, 0.87)
             end = ball + velocity * ROLL[cycles]
-            if on_pitch(end, min(1.0, ball.real)) and not is_stopped(scene, me, velocity, cycles + 1, 0.3):
+            if on_pitch(end, min(1.0, ball.real)) and not can_be_intercepted(scene, me, velocity, cycles + 1, 0.3):
                 best, heading, touch = worth, direction, velocity
     return best, heading, touch
 
 
 @routine
-def set_off(scene: Scene, me: int, direction: complex, touch: complex) -> Step:
+def start_run(scene: Scene, me: int, direction: complex, touch: complex) -> Step:
     """Begin a run. A sharp turn comes before the touch, if the ball can wait."""
     match, player = scene.match, scene.players[me]
-    feet = coasted(player, 1)
+    feet = player_at(player, 1)
     is_sharp = turns_needed(player, direction, 0.0) > 1
     if is_sharp and _stays_at_feet(match, feet) and nearest_opponent(scene, me, feet)[1] > 3:
         return turn_along(player, direction)
@@ -79,22 +79,23 @@ def set_off(scene: Scene, me: int, direction: complex, touch: complex) -> Step:
 def hold_ball(scene: Scene, me: int) -> Step:
     """Keep the ball on the side away from the nearest opponent."""
     match, player = scene.match, scene.players[me]
-    feet = coasted(player, 1)
+    feet = player_at(player, 1)
     opponent, distance = nearest_opponent(scene, me, feet)
     if distance > 3 and _stays_at_feet(match, feet):
         return turn_along(player, scene.roster[me].side * GOAL - feet)
-    away = along(feet - opponent) if distance <= 3 else facing(player)
+    away = unit_vector(feet - opponent) if distance <= 3 else facing(player)
     if not on_pitch(feet + away, 0.0):
-        away = along(GOAL * 0.5 - feet)
+        away = unit_vector(GOAL * 0.5 - feet)
     return kick_at(match, player, feet + away * 0.76 - vector(match.ball_pos))
 
 
 @routine
 def dribble(scene: Scene, me: int) -> Step:
+    """HFO's DRIBBLE: run towards the goal with the ball, or follow it after a touch."""
     match, player, own = scene.match, scene.players[me], scene.roster[me]
     if has_ball(match, player):
         _, direction, touch = best_dribble(scene, me, 3, own.side * GOAL)
-        return set_off(scene, me, direction, touch) if direction else hold_ball(scene, me)
+        return start_run(scene, me, direction, touch) if direction else hold_ball(scene, me)
     # In a state that was set, a player can kick before the referee has seen any holder.
     touched_last = (
         match.holder[0] == own.side and match.holder[1] == own.number if match.holder[0] else player.has_kicked > 0
@@ -106,21 +107,22 @@ def dribble(scene: Scene, me: int) -> Step:
 
 @routine
 def dribble_to(scene: Scene, me: int, target: complex) -> Step:
+    """HFO's DRIBBLE_TO: get the ball, and take it to `target` around the opponents."""
     match, player = scene.match, scene.players[me]
     if not has_ball(match, player):
         return intercept(scene, me)
-    body, feet = facing(player), coasted(player, 1)
-    if size(target - feet) < 1:
+    body, feet = facing(player), player_at(player, 1)
+    if magnitude(target - feet) < 1:
         return hold_ball(scene, me)
-    wanted = along(target - feet)
+    wanted = unit_vector(target - feet)
     # The straightest way that no opponent bars.
     for index in range(_DIRECTIONS):
-        direction = wanted * turned(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
+        direction = wanted * from_degrees(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
         must_turn = turns_needed(player, direction, 0.0) > 0
         touch, cycles = _touch(match, player, direction if must_turn else body, 5 if must_turn else 2, 0.55)
-        if size(touch - vector(match.ball_vel)) > kick_strength(match, player):
+        if magnitude(touch - vector(match.ball_vel)) > kick_strength(match, player):
             break
-        if not is_stopped(scene, me, touch, cycles + 1, 0.8):
+        if not can_be_intercepted(scene, me, touch, cycles + 1, 0.8):
             if must_turn and _stays_at_feet(match, feet):
                 return turn_along(player, direction)
             if not must_turn and _stays_at_feet(match, feet + body * (FULL_DASH * player.effort)):

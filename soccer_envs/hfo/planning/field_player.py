@@ -2,9 +2,9 @@
 
 from soccer_envs.compiled.jit import routine
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.planning.dribbling import best_dribble, hold_ball, set_off
-from soccer_envs.hfo.planning.kicking import best_pass, best_shot, kick_to, worth_of
-from soccer_envs.hfo.planning.scene import GOAL, Scene, Step, size, vector
+from soccer_envs.hfo.planning.dribbling import best_dribble, hold_ball, start_run
+from soccer_envs.hfo.planning.kicking import best_pass, best_shot, kick_to, position_value
+from soccer_envs.hfo.planning.scene import GOAL, Scene, Step, magnitude, vector
 
 _SHOOTING_RANGE = 25.0
 # Where a run ends, if no shot has opened on the way.
@@ -18,12 +18,12 @@ def play_ball(scene: Scene, me: int) -> Step:
     """It shoots if it is sure to score, and else takes the safe run or pass that gains most."""
     match, side = scene.match, scene.roster[me].side
     ball, aim = vector(match.ball_pos), side * _SHOOTING_SPOT
-    here, to_goal = worth_of(ball, aim), size(side * GOAL - ball)
+    here, to_goal = position_value(ball, aim), magnitude(side * GOAL - ball)
 
     # Far from the goal, a long run is quickest.
     for dashes in (12, 7, 3):
         best, direction, touch = best_dribble(scene, me, dashes, aim)
-        if best > here + 0.7 * dashes and size(aim - ball) > dashes + 3:
+        if best > here + 0.7 * dashes and magnitude(aim - ball) > dashes + 3:
             break
     target, speed = GOAL, 0.0
     for mate in range(len(scene.roster)):
@@ -34,8 +34,8 @@ def play_ball(scene: Scene, me: int) -> Step:
     if side == c.OFFENSE and to_goal < _SHOOTING_RANGE:
         # With no way forward, a slim chance will do.
         is_open, point, pace = best_shot(scene, me, _SHOT_SCATTER if best > here else 0.0)
-        if is_open or (best <= here and size(aim - ball) < 4):
+        if is_open or (best <= here and magnitude(aim - ball) < 4):
             target, speed = point, pace
     if speed:
         return kick_to(scene, me, target, speed)
-    return set_off(scene, me, direction, touch) if direction else hold_ball(scene, me)
+    return start_run(scene, me, direction, touch) if direction else hold_ball(scene, me)

@@ -48,6 +48,7 @@ _WEIGHTS = np.stack([_weights(c.OFFENSE), _weights(c.DEFENSE)])
 
 @routine
 def formation_point(side: int, number: int, ball: complex) -> complex:
+    """Where the player with this side and uniform number should stand, for the ball at `ball`."""
     u, v = min(max(ball.real / c.HALF_LENGTH, 0.0), 1.0), min(max(side * ball.imag / c.HALF_WIDTH, -1.0), 1.0)
     k, point = max(u - 0.7, 0.0), 0j
     for index, term in enumerate((1.0, u, u * u, k, v, u * v, k * v, abs(v), u * abs(v), v * abs(v))):

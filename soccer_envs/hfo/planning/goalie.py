@@ -6,7 +6,7 @@ from soccer_envs.compiled.jit import part, routine
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.planning.kicking import heads_for_goal, kick_to, tackle
-from soccer_envs.hfo.planning.running import go_to, intercept, lunge, turn_along
+from soccer_envs.hfo.planning.running import go_to, intercept, side_dash, turn_along
 from soccer_envs.hfo.planning.scene import (
     CATCH_REACH,
     GOAL,
@@ -16,15 +16,15 @@ from soccer_envs.hfo.planning.scene import (
     angle,
     ball_at,
     clip,
-    coasted,
+    cycles_to_ball,
     facing,
+    from_degrees,
     has_ball,
     in_penalty_area,
+    magnitude,
     nearest_opponent,
-    race,
-    seen_along,
-    size,
-    turned,
+    player_at,
+    relative_to,
     turns_needed,
     vector,
 )
@@ -36,6 +36,7 @@ _PIVOT = 59.5
 
 @part
 def _should_chase(scene: Scene, me: int, own: int, mate: int, opponent: int) -> bool:
+    """Whether to leave the goal for the ball. `own`, `mate` and `opponent` are from `cycles_to_ball`."""
     match, player = scene.match, scene.players[me]
     soon, distance = ball_at(match, 1), ball_distance(match, player)
     if soon.real > 44.5 and abs(soon.imag) < 10:
@@ -45,7 +46,7 @@ def _should_chase(scene: Scene, me: int, own: int, mate: int, opponent: int) -> 
     meeting = ball_at(match, own)
     if not in_penalty_area(meeting, 1 + 0.1 * distance) or opponent <= own - 2 or mate == 0 < opponent:
         return False
-    return nearest_opponent(scene, me, meeting)[1] >= 0.7 * size(meeting - vector(player.pos))
+    return nearest_opponent(scene, me, meeting)[1] >= 0.7 * magnitude(meeting - vector(player.pos))
 
 
 @part
@@ -58,21 +59,22 @@ def _run_either_way(player: Any, offset: complex, backwards: bool, tolerance: fl
 
 @routine
 def _chase(scene: Scene, me: int, own: int) -> Step:
-    """A shot that it cannot meet in time, it tries to block where the shot passes it."""
+    """Go for the ball, or block a shot that cannot be met in time where it passes the goalie."""
     match, player = scene.match, scene.players[me]
     ball, ball_vel = vector(match.ball_pos), vector(match.ball_vel)
     if ball_at(match, own).real < c.HALF_LENGTH + 0.5 or ball_vel.real <= 0:
         return intercept(scene, me)
-    step = lunge(scene, me)
+    step = side_dash(scene, me)
     if step[0] != c.NOOP:
         return step
     x = player.pos[0] if player.pos[0] > ball.real else c.HALF_LENGTH
     offset = ball + ball_vel * ((x - ball.real) / ball_vel.real) - vector(player.pos)
-    return _run_either_way(player, offset, seen_along(facing(player), offset).real < 0, CATCH_REACH - 0.1, 100.0)
+    return _run_either_way(player, offset, relative_to(facing(player), offset).real < 0, CATCH_REACH - 0.1, 100.0)
 
 
 @part
-def _station(match: Any, mate: int, opponent: int) -> complex:
+def _guard_position(match: Any, mate: int, opponent: int) -> complex:
+    """Where the goalie wants to stand."""
     ball = ball_at(match, min(mate, opponent))
     wing = 1.0 if ball.imag > 0 else -1.0
     from_post = complex(ball.real - c.HALF_LENGTH, abs(ball.imag) - c.GOAL_HALF_WIDTH)
@@ -85,8 +87,8 @@ def _station(match: Any, mate: int, opponent: int) -> complex:
 
 
 @part
-def _urgency(match: Any, player: Any, off_line: float, opponent: int) -> float:
-    """The power of its dashes."""
+def _dash_power(match: Any, player: Any, off_line: float, opponent: int) -> float:
+    """How hard the goalie runs to its position: harder as the threat grows."""
     ball, easy = vector(match.ball_pos), c.STAMINA_GAIN * player.recovery
     if off_line > 3:
         return 100.0
@@ -98,46 +100,48 @@ def _urgency(match: Any, player: Any, off_line: float, opponent: int) -> float:
 
 
 @part
-def _go_watching(match: Any, player: Any, station: complex, tolerance: float, power: float) -> Step:
-    """Backwards, if it would otherwise have the ball behind it."""
-    offset = station - coasted(player, HORIZON)
-    backwards = abs(angle(seen_along(offset, ball_at(match, 1) - vector(player.pos)))) > 110
+def _run_facing_ball(match: Any, player: Any, target: complex, tolerance: float, power: float) -> Step:
+    """Run to `target`, backwards if the ball would otherwise be behind the goalie."""
+    offset = target - player_at(player, HORIZON)
+    backwards = abs(angle(relative_to(offset, ball_at(match, 1) - vector(player.pos)))) > 110
     return _run_either_way(player, offset, backwards, tolerance, power)
 
 
 @routine
-def _keep_station(scene: Scene, me: int, mate: int, opponent: int) -> Step:
+def _guard_goal(scene: Scene, me: int, mate: int, opponent: int) -> Step:
+    """Go to the guard position, and turn side-on there."""
     match, player = scene.match, scene.players[me]
-    ball, station, body = vector(match.ball_pos), _station(match, mate, opponent), facing(player)
-    offset, distance = station - vector(player.pos), ball_distance(match, player)
-    power, wing = _urgency(match, player, abs(offset.real), opponent), 1.0 if ball_at(match, 1).imag > 0 else -1.0
+    ball, target, body = vector(match.ball_pos), _guard_position(match, mate, opponent), facing(player)
+    offset, distance = target - vector(player.pos), ball_distance(match, player)
+    power, wing = _dash_power(match, player, abs(offset.real), opponent), 1.0 if ball_at(match, 1).imag > 0 else -1.0
 
-    awaits_cross = abs(station.imag) > c.GOAL_HALF_WIDTH - 0.8 and abs(ball.imag) > 1.73 * (c.HALF_LENGTH - ball.real)
+    awaits_cross = abs(target.imag) > c.GOAL_HALF_WIDTH - 0.8 and abs(ball.imag) > 1.73 * (c.HALF_LENGTH - ball.real)
     if awaits_cross:
         tolerance = max(0.1 * distance, 0.5)
-        if size(offset) > tolerance:
-            return _go_watching(match, player, station, tolerance, power)
-        return turn_along(player, turned(-170 * wing))
+        if magnitude(offset) > tolerance:
+            return _run_facing_ball(match, player, target, tolerance, power)
+        return turn_along(player, from_degrees(-170 * wing))
     if abs(offset.real) > 0.5 and (opponent >= 4 or distance > 18):
         if distance < 30 or opponent == 0:
-            return _go_watching(match, player, station, 0.5, power)
-        step = go_to(player, station, 0.5, power)
+            return _run_facing_ball(match, player, target, 0.5, power)
+        step = go_to(player, target, 0.5, power)
         return turn_along(player, 1j * body.imag) if step[0] == c.NOOP else step
 
-    askew = body.imag * wing < 0.996
-    under_threat = opponent < 7 and size(GOAL - ball) < 20
-    if askew and not under_threat:
+    is_turned_away = body.imag * wing < 0.996
+    under_threat = opponent < 7 and magnitude(GOAL - ball) < 20
+    if is_turned_away and not under_threat:
         return turn_along(player, 1j * wing)
     tolerance = max(0.08 * distance, 0.5)
     if abs(offset.imag) > tolerance:
         if abs(body.real) < 0.122:
             return c.DASH, power if offset.imag * body.imag > 0 else -power, 0.0
-        return _go_watching(match, player, station, tolerance, power)
-    return turn_along(player, 1j * wing if askew else body)
+        return _run_facing_ball(match, player, target, tolerance, power)
+    return turn_along(player, 1j * wing if is_turned_away else body)
 
 
 @routine
 def goalie(scene: Scene, me: int) -> Step:
+    """The built-in goalie's action: catch, clear, tackle, chase or guard the goal, in that order."""
     match, player = scene.match, scene.players[me]
     ball = vector(match.ball_pos)
     if ball_distance(match, player) < CATCH_REACH - 0.05 and in_penalty_area(ball, 0.0) and not player.catch_ban:
@@ -147,7 +151,7 @@ def goalie(scene: Scene, me: int) -> Step:
     step = tackle(scene, me)
     if step[0] != c.NOOP:
         return step
-    own, mate, opponent = race(scene, me)
+    own, mate, opponent = cycles_to_ball(scene, me)
     if _should_chase(scene, me, own, mate, opponent):
         return _chase(scene, me, own)
-    return _keep_station(scene, me, mate, opponent)
+    return _guard_goal(scene, me, mate, opponent)

@@ -5,7 +5,7 @@ from typing import Any
 
 from soccer_envs.compiled.jit import part, routine
 from soccer_envs.hfo import constants as c
-from soccer_envs.hfo.commands import awkwardness, lost_power, tackle_chance
+from soccer_envs.hfo.commands import kick_power_loss, lost_power, tackle_chance
 from soccer_envs.hfo.planning.scene import (
     FAR,
     GOAL,
@@ -14,19 +14,19 @@ from soccer_envs.hfo.planning.scene import (
     ROLL,
     Scene,
     Step,
-    along,
     angle,
     ball_at,
+    can_be_intercepted,
     can_reach,
-    coasted,
+    cycles_to_ball,
     facing,
-    is_stopped,
+    from_degrees,
+    magnitude,
     nearest_opponent,
     on_pitch,
-    race,
-    seen_along,
-    size,
-    turned,
+    player_at,
+    relative_to,
+    unit_vector,
     vector,
 )
 
@@ -38,46 +38,49 @@ _STRONGEST = 100 * c.KICK_RATE
 @part
 def kick_strength(match: Any, player: Any) -> float:
     """The most that a kick can add to the ball's velocity."""
-    return _STRONGEST * (1 - awkwardness(match, player))
+    return _STRONGEST * (1 - kick_power_loss(match, player))
 
 
 @routine
 def kick_at(match: Any, player: Any, velocity: complex) -> Step:
     """The kick that brings the ball nearest to this velocity."""
     change = velocity - vector(match.ball_vel)
-    power = min(100 * size(change) / kick_strength(match, player), 100.0)
-    return c.KICK, power, angle(seen_along(facing(player), change))
+    power = min(100 * magnitude(change) / kick_strength(match, player), 100.0)
+    return c.KICK, power, angle(relative_to(facing(player), change))
 
 
 @part
 def top_speed(ball_vel: complex, strength: float, direction: complex) -> float:
     """The fastest that one kick can send the ball in a direction."""
-    given = seen_along(direction, ball_vel)
+    given = relative_to(direction, ball_vel)
     return min(max(given.real + math.sqrt(max(strength**2 - given.imag**2, 0.0)), 0.0), c.BALL_MAX_SPEED)
 
 
 @routine
 def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
-    """If a kick is too weak, a touch, perhaps after a backswing, lays the ball for a stronger one."""
+    """The next kick to send the ball at `target` with this speed.
+
+    If one kick is too weak, a touch first places the ball for a stronger one.
+    """
     match, player = scene.match, scene.players[me]
     ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
-    at_once = top_speed(ball_vel, strength, along(target - ball))
+    at_once = top_speed(ball_vel, strength, unit_vector(target - ball))
     # A moving ball may have been laid already, so another touch must gain more: there is no memory to count them.
-    velocity, best = along(target - ball) * min(at_once, speed), at_once + 0.05 + 0.08 * size(ball_vel)
+    velocity, best = unit_vector(target - ball) * min(at_once, speed), at_once + 0.05 + 0.08 * magnitude(ball_vel)
     if at_once < 0.99 * speed:
-        body, feet = facing(player), coasted(player, 1)
+        body, feet = facing(player), player_at(player, 1)
         for spot in range(24):
             distance, bearing = 0.73 + 0.15 * (spot // 12), 30.0 * (spot % 12 - 5)
-            point = feet + body * turned(bearing) * distance
+            point = feet + body * from_degrees(bearing) * distance
             touch = point - ball
-            if size(touch - ball_vel) < strength and on_pitch(point, 0.2):
+            if magnitude(touch - ball_vel) < strength and on_pitch(point, 0.2):
                 then = _STRONGEST * (1 - lost_power(distance, bearing))
-                later = top_speed(touch * c.BALL_DECAY, then, along(target - point))
+                later = top_speed(touch * c.BALL_DECAY, then, unit_vector(target - point))
                 worth = min(later, speed) + 0.1 * (later - speed) * (later > speed)
                 if worth > best and nearest_opponent(scene, me, point)[1] > c.SERVER_REACH + 0.6:
                     velocity, best = touch, worth
-        way = along(target - ball)
-        is_ahead_and_slow = seen_along(way, ball - feet).real > 0.2 and size(ball_vel) < 0.75
+        way = unit_vector(target - ball)
+        is_ahead_and_slow = relative_to(way, ball - feet).real > 0.2 and magnitude(ball_vel) < 0.75
         has_room = on_pitch(feet - way * 0.6, 0.3) and nearest_opponent(scene, me, feet)[1] > 4
         if best < 0.97 * speed and is_ahead_and_slow and has_room:
             velocity = feet - way * 0.6 - ball
@@ -86,7 +89,7 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
 
 @part
 def cycles_to_roll(distance: float, speed: float) -> int:
-    """HORIZON if the ball stops short."""
+    """The cycles that a ball of this speed takes to roll that far. HORIZON if it stops short."""
     left = 1 - distance * (1 - c.BALL_DECAY) / speed if speed > 0 else 0.0
     return min(math.ceil(math.log(left) / math.log(c.BALL_DECAY)), HORIZON) if left > 0 else HORIZON
 
@@ -100,16 +103,16 @@ def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, floa
     best, is_open, target, speed = -FAR, False, GOAL, c.BALL_MAX_SPEED
     for index in range(SHOT_TARGETS):
         point = GOAL + 1j * (_SHOT_WIDTH - max(margin, 0.0)) * (2 * index / (SHOT_TARGETS - 1) - 1)
-        direction, distance = along(point - ball), size(point - ball)
+        direction, distance = unit_vector(point - ball), magnitude(point - ball)
         # Far from the goalie is good. From afar, so is a margin to the posts.
-        gap = abs(angle(seen_along(direction, keeper - ball))) if keeper_distance < 20 else 90.0
+        gap = abs(angle(relative_to(direction, keeper - ball))) if keeper_distance < 20 else 90.0
         aim = 1 - math.exp(-0.005 * gap**2 - 0.01)
         aim *= math.exp(-0.05 * max(abs(point.imag) - 4, 0.0) ** 2) if distance > 8 else 1.0
         at_once = top_speed(vector(match.ball_vel), strength, direction)
         for pace, bonus in ((at_once, 1.2), (c.BALL_MAX_SPEED, 1.0)):
             cycles = cycles_to_roll(distance + 2, pace)
             if aim * bonus + 10 > best:
-                scores = cycles < HORIZON and not is_stopped(
+                scores = cycles < HORIZON and not can_be_intercepted(
                     scene, me, direction * pace, cycles_to_roll(distance, pace), margin
                 )
                 worth = aim * bonus + 10 if scores else aim * pace
@@ -125,27 +128,27 @@ def shoot(scene: Scene, me: int) -> Step:
 
 
 @part
-def worth_of(point: complex, aim: complex) -> float:
-    """What it is worth to have the ball there, to a player who wants it at `aim`. Far off, only x counts."""
-    return -abs(aim.real - point.real) - min(size(aim - point), 40.0)
+def position_value(point: complex, aim: complex) -> float:
+    """How good it is to have the ball at `point`, for a player who wants it at `aim`. Far off, only x counts."""
+    return -abs(aim.real - point.real) - min(magnitude(aim - point), 40.0)
 
 
 @routine
 def best_pass(scene: Scene, me: int, receiver: int, aim: complex) -> tuple[float, complex, float]:
-    """Of the passes to a player's feet or into the space around it, the safe one of most worth, if any."""
+    """The value, target and speed of the best safe pass to a player or the space around it. Speed 0 if none."""
     ball, player = vector(scene.match.ball_pos), scene.players[receiver]
     best, target, speed = -FAR, ball, 0.0
     for spot in range(17):
         lead = 0.0 if spot == 0 else 2.2 if spot <= 8 else 4.4
-        point = coasted(player, HORIZON) + turned(45.0 * spot) * lead
-        worth, distance = worth_of(point, aim), size(point - ball)
+        point = player_at(player, HORIZON) + from_degrees(45.0 * spot) * lead
+        worth, distance = position_value(point, aim), magnitude(point - ball)
         if worth > best and on_pitch(point, 1.0 if spot else -1.0) and distance > c.SERVER_REACH:
             # As fast as the receiver can get there and stop it.
             for cycles in range(2, 40):
                 pace = distance / ROLL[cycles]
                 can_be_stopped = pace <= c.BALL_MAX_SPEED and pace * c.BALL_DECAY**cycles < 1.3
                 if can_be_stopped and can_reach(scene, receiver, point, cycles - 1, 0.5):
-                    if not is_stopped(scene, me, along(point - ball) * pace, cycles + 1, 0.3):
+                    if not can_be_intercepted(scene, me, unit_vector(point - ball) * pace, cycles + 1, 0.3):
                         best, target, speed = worth, point, pace
                     break
     return best, target, speed
@@ -159,6 +162,7 @@ def pass_to(scene: Scene, me: int, receiver: int) -> Step:
 
 @part
 def heads_for_goal(match: Any, margin: float) -> bool:
+    """Whether the ball will roll into the goal, widened by `margin`."""
     ball, rest = vector(match.ball_pos), ball_at(match, HORIZON)
     if rest.real <= c.HALF_LENGTH or rest.real <= ball.real:
         return False
@@ -168,20 +172,20 @@ def heads_for_goal(match: Any, margin: float) -> bool:
 
 @routine
 def tackle(scene: Scene, me: int) -> Step:
-    """IDLE unless a tackle is likely to hit, and the ball would otherwise be lost."""
+    """The best tackle. IDLE unless it is likely to hit, and the ball would otherwise be lost."""
     match, player, side = scene.match, scene.players[me], scene.roster[me].side
     if tackle_chance(match, player) < 0.8:
         return IDLE
-    own, mate, opponent = race(scene, me)
+    own, mate, opponent = cycles_to_ball(scene, me)
     saves_a_goal = side == c.DEFENSE and heads_for_goal(match, 2.0)
     if not (opponent == 0 or saves_a_goal or opponent < min(own, mate) - 3):
         return IDLE
     # Up the pitch and away from the own goal.
-    wanted = along(side + along(vector(match.ball_pos) + side * GOAL))
+    wanted = unit_vector(side + unit_vector(vector(match.ball_pos) + side * GOAL))
     best, direction = -FAR, 0.0
     for step in range(-7, 8):
-        push = facing(player) * turned(18.0 * step) * (c.BALL_MAX_ACCELERATION * (1 - abs(step) / 10))
-        gain = seen_along(wanted, vector(match.ball_vel) + push).real
+        push = facing(player) * from_degrees(18.0 * step) * (c.BALL_MAX_ACCELERATION * (1 - abs(step) / 10))
+        gain = relative_to(wanted, vector(match.ball_vel) + push).real
         if gain > best:
             best, direction = gain, 18.0 * step
     # Against the ball's holder it goes in as a foul, which HFO's referee does not punish.

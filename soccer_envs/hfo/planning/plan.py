@@ -9,7 +9,7 @@ from soccer_envs.compiled.stages import span
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.features import X_MIDDLE, X_SCALE, Y_SCALE
-from soccer_envs.hfo.observation import ball_seems_held, sides_of
+from soccer_envs.hfo.observation import ball_seems_held, team_ranges
 from soccer_envs.hfo.planning.dribbling import dribble, dribble_to
 from soccer_envs.hfo.planning.field_player import play_ball
 from soccer_envs.hfo.planning.goalie import goalie
@@ -24,7 +24,8 @@ _ARRIVALS = np.dtype([("cycles", "i8", (c.MAX_PLAYERS, 2))])
 
 
 @part
-def _numbered(scene: Scene, side: int, number: float) -> int:
+def _index_of(scene: Scene, side: int, number: float) -> int:
+    """The roster index of the player with this side and uniform number."""
     for index in range(len(scene.roster)):
         if scene.roster[index].side == side and scene.roster[index].number == number:
             return index
@@ -36,6 +37,7 @@ def _numbered(scene: Scene, side: int, number: float) -> int:
 def plan(
     start: int, stop: int, chosen: Any, matches: Any, teams: Any, orders: Any, roster: Any, attackers: int
 ) -> None:
+    """Replace each mid- or high-level order by a low-level one, and give the built-in players theirs."""
     spare, arrivals = on_stack(1, MATCH), on_stack(2, _ARRIVALS)
     for index in span(start, stop):
         if not chosen[index]:
@@ -51,7 +53,8 @@ def plan(
             action, params = order.action, order.params
             if not is_npc and (action <= c.KICK or action == c.CATCH or action == c.NOOP):  # noqa: SIM109
                 continue
-            distance, (_, _, first, last) = ball_distance(match, players[me]), sides_of(me, attackers, len(roster))
+            distance = ball_distance(match, players[me])
+            _, _, first, last = team_ranges(me, attackers, len(roster))
             has_ball = distance <= c.AGENT_REACH
             held = not has_ball and ball_seems_held(match, players, me, first, last, distance)
             scene = Scene(resting if held else match, players, roster, arrivals[int(held)].cycles, held)
@@ -80,12 +83,12 @@ def plan(
             elif action == c.REDUCE_ANGLE_TO_GOAL:
                 step = reduce_angle_to_goal(scene, me)
             elif action == c.MARK_PLAYER:
-                step = mark_player(scene, me, _numbered(scene, -side, params[0]))
+                step = mark_player(scene, me, _index_of(scene, -side, params[0]))
             elif has_ball and action == c.KICK_TO:
                 step = kick_to(scene, me, target, params[2])
             elif has_ball and action == c.SHOOT:
                 step = shoot(scene, me)
             elif has_ball and action == c.PASS:
-                step = pass_to(scene, me, _numbered(scene, side, params[0]))
+                step = pass_to(scene, me, _index_of(scene, side, params[0]))
             order.action, params[0], params[1] = step
             order.command = False

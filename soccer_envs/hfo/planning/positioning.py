@@ -13,9 +13,9 @@ from soccer_envs.hfo.planning.scene import (
     Step,
     angle,
     ball_at,
-    race,
+    cycles_to_ball,
+    from_degrees,
     squared,
-    turned,
     vector,
 )
 
@@ -29,7 +29,7 @@ def move_to(scene: Scene, me: int, point: complex) -> Step:
 
 @part
 def _offside_line(scene: Scene, me: int) -> float:
-    """In the player's own frame. Nobody is ever offside in HFO, but the built-in players keep to the line."""
+    """Its x in the player's own frame. Nobody is ever offside in HFO, but the built-in players keep to the line."""
     side, last, second_last = scene.roster[me].side, 0.0, 0.0
     for other in range(len(scene.roster)):
         if scene.roster[other].side != side:
@@ -40,11 +40,12 @@ def _offside_line(scene: Scene, me: int) -> float:
 
 @routine
 def move(scene: Scene, me: int) -> Step:
+    """HFO's MOVE: tackle, go for the ball if first to it, or else take the formation's position."""
     match, player, own = scene.match, scene.players[me], scene.roster[me]
     step = tackle(scene, me)
     if step[0] != c.NOOP:
         return step
-    mine, mate, opponent = race(scene, me)
+    mine, mate, opponent = cycles_to_ball(scene, me)
     if mate > 0 and (mine <= 3 or (mine <= mate and mine < opponent + 3)):
         return intercept(scene, me)
 
@@ -65,7 +66,7 @@ def move(scene: Scene, me: int) -> Step:
 
 @routine
 def defend_goal(scene: Scene, me: int) -> Step:
-    """On a line in front of the goal, nearer to the end that the ball is nearer to."""
+    """Move along a line in front of the goal, towards the end that the ball is nearer to."""
     ball, middle = vector(scene.match.ball_pos), GOAL - 5.5
     top, bottom = squared(ball - middle + _POST), squared(ball - middle - _POST)
     return move_to(scene, me, middle + _POST * ((top - bottom) / (top + bottom)))
@@ -73,7 +74,7 @@ def defend_goal(scene: Scene, me: int) -> Step:
 
 @routine
 def reduce_angle_to_goal(scene: Scene, me: int) -> Step:
-    """Into the widest gap that the teammates leave, close to the ball."""
+    """Move into the widest gap that the teammates leave between the ball and the goal, close to the ball."""
     ball, count = vector(scene.match.ball_pos), len(scene.roster)
     first, last = angle(GOAL - _POST - ball), angle(GOAL + _POST - ball)
     widest, middle, start = 0.0, 0.0, first
@@ -86,13 +87,13 @@ def reduce_angle_to_goal(scene: Scene, me: int) -> Step:
         if stop - start > widest:
             widest, middle = stop - start, 0.5 * (start + stop)
         start = stop
-    way = turned(middle)
+    way = from_degrees(middle)
     return move_to(scene, me, ball + way * (0.1 * (c.HALF_LENGTH - ball.real) / max(way.real, 0.1)))
 
 
 @routine
 def mark_player(scene: Scene, me: int, marked: int) -> Step:
-    """Between an opponent and another who is on the ball. IDLE if there is no such other."""
+    """Move between the marked opponent and another who is on the ball. IDLE if there is no such other."""
     holder, nearest = marked, c.MARKING_RANGE
     for other in range(len(scene.roster)):
         distance = ball_distance(scene.match, scene.players[other])

@@ -15,16 +15,16 @@ from soccer_envs.hfo.planning.scene import (
     Step,
     angle,
     arrival,
-    backs_up,
     ball_at,
     clip,
-    coasted,
     facing,
+    from_degrees,
     has_ball,
-    seen_along,
-    size,
-    sure_reach,
-    turned,
+    magnitude,
+    player_at,
+    relative_to,
+    runs_backwards,
+    safe_reach,
     turns_needed,
     vector,
 )
@@ -36,17 +36,18 @@ _CATCH_DISTANCE = 0.9
 
 @part
 def turn_along(player: Any, direction: complex) -> Step:
-    return c.TURN, angle(seen_along(facing(player), direction)), 0.0
+    """The turn that faces this direction."""
+    return c.TURN, angle(relative_to(facing(player), direction)), 0.0
 
 
 @part
 def turn_to_ball(match: Any, player: Any) -> Step:
-    return turn_along(player, ball_at(match, 1) - coasted(player, 1))
+    return turn_along(player, ball_at(match, 1) - player_at(player, 1))
 
 
 @part
 def dash_by(player: Any, acceleration: float, most: float) -> Step:
-    """Straight on or back, without spending so much that recovery suffers."""
+    """The dash straight on or back that gives this acceleration. It keeps to the power `most`, and spares stamina."""
     power = clip(acceleration / (c.DASH_RATE * max(player.effort, c.MIN_EFFORT)), most)
     spare = max(player.stamina - c.TIRED - 1, 0.0)
     return c.DASH, min(max(power, -0.5 * spare), spare), 0.0
@@ -54,28 +55,28 @@ def dash_by(player: Any, acceleration: float, most: float) -> Step:
 
 @routine
 def go_to(player: Any, point: complex, tolerance: float, power: float) -> Step:
-    """IDLE if the player will come to rest within `tolerance` of the point."""
-    offset = point - coasted(player, HORIZON)
-    if size(offset) < tolerance:
+    """The next turn or dash towards a point. IDLE if the player will come to rest within `tolerance` of it."""
+    offset = point - player_at(player, HORIZON)
+    if magnitude(offset) < tolerance:
         return IDLE
     body = facing(player)
-    ahead, speed = seen_along(body, offset), seen_along(body, vector(player.vel)).real
+    ahead, speed = relative_to(body, offset), relative_to(body, vector(player.vel)).real
     if turns_needed(player, offset, tolerance):
-        if size(offset) < tolerance + 0.6 and abs(ahead.real) < tolerance:
+        if magnitude(offset) < tolerance + 0.6 and abs(ahead.real) < tolerance:
             return c.DASH, dash_by(player, FULL_DASH, power)[1], 90.0 if ahead.imag > 0 else -90.0
         too_fast_to_turn = abs(angle(ahead)) > max(180 / turn_damping(player), 90.0)
-        if not (too_fast_to_turn and size(offset) < 2):
+        if not (too_fast_to_turn and magnitude(offset) < 2):
             return turn_along(player, offset)
     return dash_by(player, ahead.real * (1 - c.PLAYER_DECAY) - speed, power)
 
 
 @routine
-def lunge(scene: Scene, me: int) -> Step:
+def side_dash(scene: Scene, me: int) -> Step:
     """A dash at an angle to the body that gets to the ball at once, or IDLE."""
     player, ball = scene.players[me], ball_at(scene.match, 1)
-    offset, nearest, step = seen_along(facing(player), ball - coasted(player, 1)), sure_reach(scene, me, ball), IDLE
-    for eighths in range(-2, 3 if size(offset) < nearest + FULL_DASH else -2):
-        left = size(offset - turned(45.0 * eighths) * (FULL_DASH * player.effort * DASH_RATES[abs(eighths)]))
+    offset, nearest, step = relative_to(facing(player), ball - player_at(player, 1)), safe_reach(scene, me, ball), IDLE
+    for eighths in range(-2, 3 if magnitude(offset) < nearest + FULL_DASH else -2):
+        left = magnitude(offset - from_degrees(45.0 * eighths) * (FULL_DASH * player.effort * DASH_RATES[abs(eighths)]))
         if left < nearest:
             nearest, step = left, (c.DASH, 100.0, 45.0 * eighths)
     return step
@@ -83,22 +84,23 @@ def lunge(scene: Scene, me: int) -> Step:
 
 @routine
 def intercept(scene: Scene, me: int) -> Step:
+    """The next turn or dash towards the earliest point where the player can meet the ball."""
     match, player = scene.match, scene.players[me]
     cycles = max(arrival(scene, me, me), 1)
     point = ball_at(match, cycles)
-    offset, reach = point - coasted(player, cycles), sure_reach(scene, me, point)
-    if cycles == 1 and size(offset) < _CATCH_DISTANCE and (scene.roster[me].goalie or has_ball(match, player)):
+    offset, reach = point - player_at(player, cycles), safe_reach(scene, me, point)
+    if cycles == 1 and magnitude(offset) < _CATCH_DISTANCE and (scene.roster[me].goalie or has_ball(match, player)):
         return turn_to_ball(match, player)
-    step = lunge(scene, me)
+    step = side_dash(scene, me)
     if cycles > 1 and step[0] != c.NOOP:
         return step
-    heading = -offset if backs_up(scene, me, offset, point) else offset
-    if size(offset) > reach and turns_needed(player, heading, reach):
+    heading = -offset if runs_backwards(scene, me, offset, point) else offset
+    if magnitude(offset) > reach and turns_needed(player, heading, reach):
         return turn_along(player, heading)
-    ahead = seen_along(facing(player), offset)
+    ahead = relative_to(facing(player), offset)
     trap = math.sqrt(max(_CATCH_DISTANCE**2 - ahead.imag**2, 0.0))
     if not scene.roster[me].goalie:
         trap = min(trap, _TRAP_DISTANCE)
-    elif size(vector(match.ball_vel)) > 1.5:
+    elif magnitude(vector(match.ball_vel)) > 1.5:
         trap = 0.0
     return dash_by(player, (ahead.real - (trap if heading == offset else 0.0)) / COAST[cycles], 100.0)

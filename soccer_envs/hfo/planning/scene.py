@@ -33,6 +33,8 @@ RUN = FULL_DASH * COAST.cumsum()
 
 
 class Scene(NamedTuple):
+    """One match, as a planning player sees it."""
+
     match: Any
     players: Any
     roster: Any
@@ -45,11 +47,12 @@ class Scene(NamedTuple):
 
 @part
 def vector(pair: Any) -> complex:
+    """An (x, y) array as a complex number."""
     return complex(pair[0], pair[1])
 
 
 @part
-def size(z: complex) -> float:
+def magnitude(z: complex) -> float:
     return length(z.real, z.imag)
 
 
@@ -59,24 +62,26 @@ def squared(z: complex) -> float:
 
 
 @part
-def along(z: complex) -> complex:
+def unit_vector(z: complex) -> complex:
     x, y, _ = unit(z.real, z.imag)
     return complex(x, y)
 
 
 @part
-def turned(degrees: float) -> complex:
+def from_degrees(degrees: float) -> complex:
+    """The unit vector at this angle. Multiplying by it rotates."""
     sin, cos = sincos(degrees * RADIAN)
     return complex(cos, sin)
 
 
 @part
 def facing(player: Any) -> complex:
-    return turned(player.body / RADIAN)
+    """The unit vector along the player's body."""
+    return from_degrees(player.body / RADIAN)
 
 
 @part
-def seen_along(axis: complex, z: complex) -> complex:
+def relative_to(axis: complex, z: complex) -> complex:
     """How far a vector goes ahead (real) and aside (imaginary) of a unit axis."""
     return z * axis.conjugate()
 
@@ -93,11 +98,13 @@ def clip(value: float, limit: float) -> float:
 
 @part
 def ball_at(match: Any, cycles: int) -> complex:
+    """Where the ball will be after that many cycles, if nobody touches it."""
     return vector(match.ball_pos) + vector(match.ball_vel) * ROLL[min(cycles, HORIZON)]
 
 
 @part
-def coasted(player: Any, cycles: int) -> complex:
+def player_at(player: Any, cycles: int) -> complex:
+    """Where a player will be after that many cycles, if it does not dash."""
     return vector(player.pos) + vector(player.vel) * COAST[min(cycles, HORIZON)]
 
 
@@ -118,22 +125,23 @@ def on_pitch(point: complex, margin: float) -> bool:
 
 @part
 def reach_of(scene: Scene, who: int, point: complex) -> float:
+    """From how far this player can kick, or catch, a ball at that point."""
     return CATCH_REACH if scene.roster[who].goalie and in_penalty_area(point, 0.0) else c.SERVER_REACH
 
 
 @part
-def sure_reach(scene: Scene, who: int, point: complex) -> float:
-    """With a margin for the noise of the ball and the player."""
+def safe_reach(scene: Scene, who: int, point: complex) -> float:
+    """`reach_of`, less a margin for the noise of the ball and the player."""
     return reach_of(scene, who, point) - 0.15
 
 
 @routine
 def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
     """The cycles of turning before a run can end within `tolerance` of `offset`."""
-    ahead = seen_along(facing(player), offset)
+    ahead = relative_to(facing(player), offset)
     if ahead.real > 0 and abs(ahead.imag) <= max(tolerance, math.tan(LEAST_TURN * RADIAN) * ahead.real):
         return 0
-    left, speed, turns = abs(angle(ahead)), size(vector(player.vel)), 0
+    left, speed, turns = abs(angle(ahead)), magnitude(vector(player.vel)), 0
     while left > LEAST_TURN:
         left -= 180 / (1 + c.INERTIA * speed)
         speed *= c.PLAYER_DECAY
@@ -142,23 +150,23 @@ def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
 
 
 @part
-def backs_up(scene: Scene, who: int, offset: complex, point: complex) -> bool:
-    """Near its goal, the goalie runs backwards to what is behind it."""
+def runs_backwards(scene: Scene, who: int, offset: complex, point: complex) -> bool:
+    """Whether the player runs backwards to `point`. Near its goal, the goalie does so to what is behind it."""
     near_goal = scene.roster[who].goalie and squared(point - GOAL) < 21**2
-    return near_goal and seen_along(facing(scene.players[who]), offset).real < 0
+    return near_goal and relative_to(facing(scene.players[who]), offset).real < 0
 
 
 @part
 def can_reach(scene: Scene, who: int, point: complex, cycles: int, reach: float) -> bool:
     """Whether the player can be within `reach` of the point that many cycles from now."""
     player = scene.players[who]
-    offset, free = point - coasted(player, cycles), cycles - player.tackle_cycles
+    offset, free = point - player_at(player, cycles), cycles - player.tackle_cycles
     distance = squared(offset)
     if free < 0 or distance > (reach + player.effort * RUN[free]) ** 2:
         return False
     if distance <= reach * reach:
         return True
-    dashes = free - turns_needed(player, -offset if backs_up(scene, who, offset, point) else offset, reach)
+    dashes = free - turns_needed(player, -offset if runs_backwards(scene, who, offset, point) else offset, reach)
     return dashes > 0 and distance <= (reach + player.effort * RUN[dashes]) ** 2
 
 
@@ -168,10 +176,10 @@ def _first_arrival(scene: Scene, who: int, guessed: bool) -> int:
     distance = ball_distance(match, player)
     if distance <= (c.SERVER_REACH if guessed else c.AGENT_REACH):
         return 0
-    soonest = int((distance - CATCH_REACH) / (size(vector(match.ball_vel)) + c.PLAYER_MAX_SPEED))
+    soonest = int((distance - CATCH_REACH) / (magnitude(vector(match.ball_vel)) + c.PLAYER_MAX_SPEED))
     for cycles in range(max(soonest, 1), HORIZON):
         point = ball_at(match, cycles)
-        reach = reach_of(scene, who, point) if guessed else sure_reach(scene, who, point)
+        reach = reach_of(scene, who, point) if guessed else safe_reach(scene, who, point)
         if can_reach(scene, who, point, cycles, reach):
             return cycles
     return HORIZON
@@ -179,6 +187,7 @@ def _first_arrival(scene: Scene, who: int, guessed: bool) -> int:
 
 @part
 def arrival(scene: Scene, who: int, viewer: int) -> int:
+    """The cycles that `who` needs to reach the ball, as `viewer` estimates them. It is worked out once per cycle."""
     guessed = who != viewer
     if scene.arrivals[who, int(guessed)] == UNKNOWN:
         scene.arrivals[who, int(guessed)] = _first_arrival(scene, who, guessed)
@@ -186,7 +195,7 @@ def arrival(scene: Scene, who: int, viewer: int) -> int:
 
 
 @routine
-def race(scene: Scene, me: int) -> tuple[int, int, int]:
+def cycles_to_ball(scene: Scene, me: int) -> tuple[int, int, int]:
     """The cycles to the ball of this player, of its fastest teammate in the field, and of the fastest opponent."""
     mate, opponent = NEVER, 0 if scene.held else NEVER
     for other in range(len(scene.roster)):
@@ -203,20 +212,20 @@ def nearest_opponent(scene: Scene, me: int, point: complex) -> tuple[complex, fl
     place, nearest = point, FAR
     for other in range(len(scene.roster)):
         if scene.roster[other].side != scene.roster[me].side:
-            there = coasted(scene.players[other], 1)
-            if size(there - point) < nearest:
-                place, nearest = there, size(there - point)
+            there = player_at(scene.players[other], 1)
+            if magnitude(there - point) < nearest:
+                place, nearest = there, magnitude(there - point)
     return place, nearest
 
 
 @routine
-def is_stopped(scene: Scene, me: int, velocity: complex, cycles: int, margin: float) -> bool:
+def can_be_intercepted(scene: Scene, me: int, velocity: complex, cycles: int, margin: float) -> bool:
     """Whether an opponent can get to the ball within that many cycles, if it is kicked to this velocity."""
     start = vector(scene.match.ball_pos)
     for other in range(len(scene.roster)):
         if scene.roster[other].side != scene.roster[me].side:
             player = scene.players[other]
-            off_line = abs(seen_along(along(velocity), vector(player.pos) - start).imag)
+            off_line = abs(relative_to(unit_vector(velocity), vector(player.pos) - start).imag)
             for cycle in range(max(int(off_line - CATCH_REACH - margin), 1), cycles + 1):
                 point = start + velocity * ROLL[cycle]
                 # Nobody reacts to a kick before seeing it, which costs the first cycle.
