@@ -17,7 +17,7 @@ from numba.np.arrayobj import populate_array
 NO_RUNTIME = {"_nrt": False}
 # For functions that C, or Python, never calls. Leaving the wrappers out shortens compilation.
 NO_C_WRAPPER = {"no_cfunc_wrapper": True}
-NO_PYTHON_WRAPPER = {"no_cpython_wrapper": True}
+NO_PYTHON_WRAPPER: dict[str, Any] = {"no_cpython_wrapper": True}
 UNSAFE_CONVERSION = Conversion.unsafe
 
 # Untyped, since compiled callers do not pass the first argument.
