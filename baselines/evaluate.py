@@ -10,19 +10,22 @@ from baselines.common.cli import (
     backend_option,
     env_option,
     game_options,
-    parse_assignments,
+    opponent_option,
+    options_from,
     seed_option,
+    teammate_option,
 )
-from baselines.judging.entrants import game_for, opponents_of, team_of
-from baselines.judging.matches import play_side
-from baselines.judging.report import as_text, summary
+from baselines.judging.entrants import lineup_for
+from baselines.judging.report import as_text
+from baselines.judging.score import score_lineup
 
 
 @click.command(cls=Command)
-@click.argument("policies", nargs=-1, required=True)
+@click.argument("policies", nargs=-1)
 @env_option
 @backend_option
-@click.option("--opponent", default="scripted", help="Plays the other side's agents.")
+@opponent_option
+@teammate_option
 @click.option("--side", help="The side that POLICIES play, where the sides differ.  [default: the first]")
 @click.option("--matches", "--episodes", type=Count(), default=2000)
 @click.option("--deterministic", is_flag=True, help="Stochastic policies of both sides play their likeliest action.")
@@ -32,25 +35,25 @@ from baselines.judging.report import as_text, summary
 def main(
     policies: tuple[str, ...],
     env: str | None,
-    backend: str | None,
-    opponent: str,
     side: str | None,
     matches: int,
     deterministic: bool,
     seed: int,
     assignments: tuple[str, ...],
     as_json: bool,
+    **given: str | None,
 ) -> None:
-    """Measure a team. POLICIES is a name, an ONNX file, a run's folder, or a file per agent.
+    """Measure a team. POLICIES is a name, an ONNX file, a run's folder, a module:name, or one policy per agent.
 
-    In SoccerTwos the teams swap sides halfway.
+    In SoccerTwos the teams swap sides halfway. A game of built-in players only needs no POLICIES.
     """
-    game, own_side = game_for(policies, env, parse_assignments(assignments) | ({"backend": backend} if backend else {}))
-    side = game.playing_side(side or own_side)
-    results = play_side(game, side, team_of(*policies), opponents_of(game, opponent), matches, seed, deterministic)
-    figures = summary(game, results)
-    against = f" against {opponent}" if len(game.sides) > 1 else ""
-    title = f"{' + '.join(policies)}{against}: {matches:,} matches of {game.id}, seed {seed}"
+    lineup = lineup_for(policies, env, options_from(assignments, given), side)
+    for note in lineup.notes:
+        click.echo(note, err=as_json)
+    figures, game = score_lineup(lineup, matches, seed, deterministic).figures, lineup.game
+    team = " + ".join(policies) if game.agents else "built-in players"
+    against = f" against {lineup.opponent_name}" if len(game.sides) > 1 else ""
+    title = f"{team}{against}: {matches:,} matches of {game.id}, seed {seed}"
     click.echo(json.dumps(figures, indent=2) if as_json else f"{title}\n{as_text(figures)}")
 
 

@@ -64,7 +64,10 @@ def main(policy: str, out: Path) -> None:
 
     POLICY is `champion`, a policy file or a run's folder.
     """
-    network = load_policy(team_of(policy)[0], GAME)
+    source, *others = team_of(policy)
+    if others:
+        raise ValueError(f"{policy} has a policy per agent: export each of its files")
+    network = load_policy(source, GAME) if isinstance(source, str) else source
     if not hasattr(network, "stochastic"):
         raise ValueError(f"{policy} is not a network that soccer-envs trained")
     new_file(out, "team", (".onnx",))

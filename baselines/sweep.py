@@ -10,18 +10,20 @@ import pandas as pd
 
 from baselines.cluster import ray_cluster
 from baselines.common.cli import (
+    ALGO_HELP,
     Command,
     Count,
     budget_options,
-    changes_from,
     env_option,
+    parse_assignments,
     parse_value,
 )
 from baselines.common.files import locked, output_folder, write_csv
 from baselines.judging.matches import require_playable
-from baselines.training.folder import SETTINGS, read_settings
-from baselines.training.names import ALGORITHMS
-from baselines.training.tables import merged, nested
+from baselines.training.folder import is_run, read_settings
+from baselines.training.recipes import changes_from, resolve_settings
+from baselines.training.settings import Settings
+from baselines.training.tables import assignment, merged, without
 
 MAX_RUNS = 10_000
 TABLE = "sweep.csv"
@@ -38,23 +40,22 @@ def _axes(grids: tuple[str, ...], **listed: tuple[str, ...]) -> dict[str, list[A
     return axes
 
 
-def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> tuple[dict[str, Any], pd.DataFrame]:
+def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> tuple[dict[str, Settings], pd.DataFrame]:
     """By name, the settings of each run, and a row that tells it from the others."""
     from baselines.training.learner import Learner  # Here, so that --help does not wait for torch.
-    from baselines.training.recipes import resolve_settings
 
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise ValueError(f"a sweep takes at most {MAX_RUNS:,} runs, not {count:,}")
     plans, rows = {}, {}
     for number, values in enumerate(itertools.product(*axes.values())):
         point, own = dict(zip(axes, values, strict=True)), {"threads": 1, **changes}
-        for key in point.keys() - {"recipe"}:
-            own = merged(own, nested(key, point[key]))
+        for key in without(point, "recipe"):
+            own = merged(own, assignment(key, point[key]))
         settings = resolve_settings(point.get("recipe"), own)
         # A bad keyword is found here, rather than on every worker.
         Learner(settings.model_copy(update={"device": "cpu"})).league.close()
         for seed in range(settings.seed, settings.seed + seeds):
-            name = f"{number}-{settings.algo}-seed{seed}"
+            name = f"{number}-{settings.algo_name}-seed{seed}"
             plans[name] = settings.model_copy(update={"seed": seed})
             rows[name] = {"algo": settings.algo, **{key: str(value) for key, value in point.items()}, "seed": seed}
     return plans, pd.DataFrame.from_dict(rows, orient="index")
@@ -62,7 +63,7 @@ def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> t
 
 @click.command(cls=Command)
 @env_option
-@click.option("--algo", "algos", multiple=True, type=click.Choice(list(ALGORITHMS)), help="Give it once for each.")
+@click.option("--algo", "algos", multiple=True, help=f"{ALGO_HELP} Give it once for each.")
 @click.option("--recipe", "recipes", multiple=True, help="A recipe's name or file. Give it once for each.")
 @click.option("--seeds", type=Count(), default=3, help="How many, from 0.")
 @click.option("--grid", "grids", multiple=True, metavar="KEY=A,B", help="Values to try, as in model.gamma=0.98,0.99.")
@@ -85,10 +86,11 @@ def main(
 ) -> None:
     """Train algorithms × settings × seeds with Ray Tune, gather the runs in one folder, and print one table."""
     require_playable(matches)
-    plans, table = _plans(_axes(grids, algo=algos, recipe=recipes), seeds, changes_from(assignments, given))
+    changes = changes_from(parse_assignments(assignments), given)
+    plans, table = _plans(_axes(grids, algo=algos, recipe=recipes), seeds, changes)
     folder = click.get_current_context().with_resource(output_folder(out, "sweep"))
     for name, settings in plans.items():
-        if (folder / name / SETTINGS).exists() and type(settings)(**read_settings(folder / name)) != settings:
+        if is_run(folder / name) and read_settings(folder / name) != settings.record():
             raise FileExistsError(f"{folder / name} was trained with other settings: choose another --out")
     with ray_cluster(address), locked(folder):
         from baselines.cluster.trials import run_trials

@@ -11,14 +11,14 @@ from baselines.common.cli import (
     Count,
     env_option,
     game_options,
-    parse_assignments,
+    options_from,
     seed_option,
+    teammate_option,
 )
 from baselines.common.files import locked, output_folder, require_unused, write_csv, write_figure
+from baselines.judging.entrants import lineup_for
 from baselines.judging.figures import ratings_figure
 from baselines.judging.round_robin import cross_table, ratings, round_robin
-from baselines.training.names import ENVS
-from soccer_envs import make_game
 
 
 @click.command(cls=Command)
@@ -27,6 +27,7 @@ from soccer_envs import make_game
 @click.option("--matches", type=Count(), default=400, help="Per pair, half on each side.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder.  [default: runs/tournament-N]")
 @click.option("--address", help="Spread the pairs over Ray: local, auto, or the address of a cluster.")
+@teammate_option
 @seed_option
 @game_options
 def main(
@@ -37,15 +38,20 @@ def main(
     address: str | None,
     seed: int,
     assignments: tuple[str, ...],
+    **given: str | None,
 ) -> None:
     """Play a round robin of names, ONNX files and runs' folders, and fit Elo ratings with `scripted` at 1200."""
-    game = make_game(ENVS[env or "soccer_twos"], **parse_assignments(assignments))
+    options = options_from(assignments, given)
+    if "opponent" in options:
+        raise ValueError("in a tournament the entrants are each other's opponents: list that player among them")
+    teammate = options.pop("teammate", None)
+    game = lineup_for((), env, options).game
     enter = click.get_current_context().with_resource
     require_unused(folder := enter(output_folder(out, "tournament")))
     enter(locked(folder))
     require_unused(folder)
     with ray_cluster(address) if address else contextlib.nullcontext():
-        results = round_robin(game, entrants, matches, seed, spread if address else map)
+        results = round_robin(game, entrants, matches, seed, spread if address else map, teammate)
 
     table = ratings(results)
     cross = 100 * cross_table(results, list(table.index))

@@ -1,85 +1,94 @@
 """python -m baselines.train"""
 
-import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from baselines.common.cli import Command, backend_option, budget_options, changes_from, env_option
-from baselines.common.files import output_folder
-from baselines.training.names import ALGORITHMS
-from baselines.training.tables import merged
+from baselines.common.cli import (
+    ALGO_HELP,
+    Command,
+    backend_option,
+    budget_options,
+    command_line,
+    env_option,
+    parse_assignments,
+    teammate_option,
+)
+from baselines.training.folder import PROGRAM_OPTIONS
+from baselines.training.recipes import changes_from
+from baselines.training.references import user_code_in
+from baselines.training.settings import PLAYER_OPTIONS, Settings
+from baselines.training.tables import without
+from baselines.training.weights import options_giving
+from soccer_envs import policy_files
+
+if TYPE_CHECKING:
+    from baselines.training.learner import Learner
 
 
 @click.command(cls=Command)
 @env_option
 @backend_option
-@click.option("--algo", type=click.Choice(list(ALGORITHMS)), help="[default: mpo; on hfo, rnd-comm]")
+@click.option("--algo", help=f"{ALGO_HELP}  [default: mpo; on hfo, rnd-comm]")
 @click.option("--recipe", help="A recipe's name, or a TOML file.  [default: the one named ENV-ALGO]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Such as model.learning_rate=1e-3.")
+@teammate_option
+@click.option("--opponent", help="Plays the other side in every match, in place of the recipe's opponents.")
 @click.option("--seed", type=int, help="[default: 0]")
 @budget_options
-@click.option("--threads", type=int, help="[default: every core]")
+@click.option("--threads", type=int, help="[default: one, and a second for an off-policy algorithm's updates]")
 @click.option("--device", help="cpu, cuda or auto.  [default: cpu]")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder.  [default: runs/ENV-ALGO-N]")
+@click.option("--init", type=click.Path(path_type=Path), help="The folder of a run whose weights to start from.")
 @click.option("--resume", type=click.Path(path_type=Path), help="The folder of a run to continue.")
-def main(recipe: str | None, assignments: tuple[str, ...], out: Path | None, resume: Path | None, **given: Any) -> None:
+@click.option("--restart-schedules", is_flag=True, help="With --resume: ramps and fade_shaping begin again.")
+def main(
+    recipe: str | None,
+    assignments: tuple[str, ...],
+    out: Path | None,
+    resume: Path | None,
+    restart_schedules: bool,
+    **given: Any,
+) -> None:
     """Train a team. With no arguments: MPO on SoccerTwos, for five minutes.
 
     A budget given here replaces the recipe's. The first of its limits that is reached ends the run.
     """
-    from baselines.training import run  # Here, so that --help does not wait for torch.
-    from baselines.training.folder import read_settings
-    from baselines.training.recipes import backend_of, resolve_settings
+    from baselines.training.fit import start_or_resume  # Here, so that --help does not wait for torch.
 
-    changes = changes_from(assignments, given)
-
-    if resume:
-        stored = read_settings(resume)
-        if recipe or out or any(changes.get(key, stored[key]) != stored[key] for key in ("env", "algo", "seed")):
-            raise ValueError("a resumed run keeps its env, algo, seed, recipe and folder")
-        if backend_of(merged(stored, changes)) != backend_of(stored):
-            raise ValueError(f"a resumed run keeps its backend, which is {backend_of(stored)}")
-        folder, learner = resume, run.resume(resume, changes)
-    else:
-        settings = resolve_settings(recipe, changes)
-        folder = click.get_current_context().with_resource(output_folder(out, f"{settings.env}-{settings.algo}"))
-        click.echo(f"Training {settings.algo} on {settings.env} in {folder}, {_reward_note(settings.game)}.")
-        learner = run.start(settings, folder)
+    changes = changes_from(parse_assignments(assignments), given)
+    folder, learner = start_or_resume(recipe, changes, out, resume, restart_schedules, on_start=_announce)
     _print_next_steps(folder, learner)
-    if learner.share_spent < 1:
+    if learner.interrupted and learner.share_spent < 1:
         raise SystemExit(130)
 
 
-def _reward_note(game: dict[str, Any]) -> str:
-    reward = game.get("reward", "default")
-    return f"with the {reward} reward" if isinstance(reward, str) else f"with a shaped reward: {reward}"
+def _announce(settings: Settings, folder: Path) -> None:
+    reward = settings.game.get("reward", "default")
+    paid = f"the {reward} reward" if isinstance(reward, str) else f"a shaped reward: {reward}"
+    click.echo(f"Training {settings.algo} on {settings.env} in {folder}, with {paid}.")
 
 
-def _print_next_steps(folder: Path, learner: Any) -> None:
-    from baselines.training.folder import PROGRAM_OPTIONS, policy_files
+def _print_next_steps(folder: Path, learner: "Learner") -> None:
+    league, record, is_done = learner.league, learner.settings.record(), learner.share_spent >= 1
+    spent = f"{league.steps:,} steps, {league.episodes:,} episodes and {learner.seconds / 60:.1f} minutes"
+    click.echo(f"{'Done' if is_done else 'Stopped'} after {spent}.")
+    if is_done and not learner.model._n_updates:
+        click.echo("The model has made no update yet: the budget is smaller than what it collects for the first.")
 
-    league, quoted = learner.league, shlex.quote(str(folder))
-    state = "Done" if learner.share_spent >= 1 else "Stopped"
-    click.echo(
-        f"{state} after {league.steps:,} steps, {league.episodes:,} episodes and {learner.seconds / 60:.1f} minutes."
-    )
-    if learner.share_spent < 1:
-        click.echo(f"  continue:  python -m baselines.train --resume {quoted}")
-    else:
-        click.echo(f"  go on:     python -m baselines.train --resume {quoted} --steps {2 * league.steps}")
-    options = "".join(
-        f", {key}={value!r}"
-        for key, value in learner.settings.game.items()
-        if key not in ("reward", "backend", *PROGRAM_OPTIONS)
-    )
-    click.echo(f"  evaluate:  python -m baselines.evaluate {quoted}")
-    click.echo(f"  watch:     python -m baselines.watch {quoted}")
-    click.echo(f"  curves:    tensorboard --logdir {quoted}")
-    click.echo(
-        f"  in Python: soccer_envs.load_policy({str(policy_files(folder)[0])!r}, {league.batch.game.id!r}{options})"
-    )
+    programs = {f"game.{key}": value for key, value in record["game"].items() if key in PROGRAM_OPTIONS}
+    resume = ["python", "-m", "baselines.train", "--resume", folder, *options_giving(user_code_in(record) | programs)]
+    commands = {"go on": [*resume, "--steps", 2 * league.steps]} if is_done else {"continue": resume}
+    commands |= {name: ["python", "-m", f"baselines.{name}", folder] for name in ("evaluate", "watch")}
+    commands["curves"] = ["tensorboard", "--logdir", folder]
+    for label, words in commands.items():
+        click.echo(f"  {label + ':':<11}{command_line(*words)}")
+
+    options = without(record["game"], "reward", "start", "backend", *PROGRAM_OPTIONS, *PLAYER_OPTIONS)
+    arguments = [repr(str(policy_files(folder)[0])), repr(league.batch.game.id)]
+    arguments += [f"{key}={value!r}" for key, value in options.items()]
+    click.echo(f"  in Python: soccer_envs.load_policy({', '.join(arguments)})")
 
 
 if __name__ == "__main__":

@@ -17,11 +17,13 @@ from baselines.common.cli import (
     Count,
     env_option,
     game_options,
-    parse_assignments,
+    opponent_option,
+    options_from,
     seed_option,
+    teammate_option,
 )
 from baselines.common.files import new_file, write_atomically
-from baselines.judging.entrants import game_for, opponents_of, team_of
+from baselines.judging.entrants import lineup_for
 from baselines.judging.matches import seated
 from soccer_envs import Batch, Seats
 from soccer_envs.window import Window
@@ -67,7 +69,8 @@ def _has_display() -> bool:
 @click.command(cls=Command)
 @click.argument("policies", nargs=-1)
 @env_option
-@click.option("--opponent", default="scripted", help="Plays the other side's agents.")
+@opponent_option
+@teammate_option
 @click.option("--video", type=click.Path(path_type=Path), help="Write a new .mp4 or .gif, and open no window.")
 @click.option("--matches", "--episodes", type=Count(), help="[default: 5 in a video; in a window, until it is closed]")
 @click.option("--overlay", "overlays", multiple=True, help="rays (SoccerTwos); stamina or messages (HFO); an agent.")
@@ -78,7 +81,6 @@ def _has_display() -> bool:
 def main(
     policies: tuple[str, ...],
     env: str | None,
-    opponent: str,
     video: Path | None,
     matches: int | None,
     overlays: tuple[str, ...],
@@ -86,17 +88,25 @@ def main(
     play: bool,
     seed: int,
     assignments: tuple[str, ...],
+    **given: str | None,
 ) -> None:
     """Show POLICIES (by default, champion) in a window or, with no display, in a video."""
-    policies = policies or ("champion",)
     if play and (video or not _has_display()):
         raise ValueError("--play needs a window, so a display and no --video")
-    options = parse_assignments(assignments)
-    game, side = game_for(policies, env, options)
-    steered = game.teams[side][:1] if play else []
-    game, _ = game_for(policies, env, {**options, "overlays": [*overlays, *steered]})
-    free = np.array([[agent in steered for agent in game.agents]])
-    teams = {**dict.fromkeys(game.sides, opponents_of(game, opponent)), side: team_of(*policies)}
+    options = options_from(assignments, given)
+    lineup = lineup_for(policies, env, options)
+    side = lineup.side
+    if play:
+        lineup.game.require_agents()
+    steered = lineup.game.teams[side][:1] if play else []
+    if overlays or steered:
+        options["overlays"] = [*lineup.game.overlays, *overlays, *steered]
+    # Only now is it known whom the picture singles out, and whether there is an agent for the champion to play.
+    lineup = lineup_for(policies or (("champion",) if lineup.game.agents else ()), env, options)
+    for note in lineup.notes:
+        click.echo(note)
+    game, teams = lineup.game, lineup.teams
+    free = np.array([[agent in steered for agent in game.agents]], bool)
     with Batch(game, 1, autoreset="next_step") as batch:
         seats = seated(batch, teams, False, free)
         if video or not _has_display():

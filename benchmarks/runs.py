@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from baselines.training.folder import PROGRESS, SETTINGS, read_settings
-from baselines.training.recipes import Budget
+from baselines.training.settings import Budget
 
 
 def trained(folder: Path, *arguments: Any) -> Path:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,10 @@ import ray
 from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from baselines.judging.entrants import game_for, team_of
-from baselines.judging.matches import play_side, win_rate
+from baselines.judging.score import score
 from baselines.training import run
-from baselines.training.folder import PROGRAM_OPTIONS, SETTINGS, pack, unpack
-from baselines.training.recipes import Settings
+from baselines.training.folder import SETTINGS, pack, unpack
+from baselines.training.settings import Settings
 
 MAX_FAILURES = 3
 
@@ -35,9 +35,10 @@ class _Archive:
 
 def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, matches: int) -> dict[str, float]:
     name = config["run"]
-    # Paths in the settings are relative to where the sweep began, on the nodes that have that folder.
+    # Paths and modules in the settings are relative to where the sweep began, on the nodes that have that folder.
     with contextlib.suppress(OSError):
         os.chdir(config["cwd"])
+        sys.path.append(config["cwd"])
     with tempfile.TemporaryDirectory() as scratch:
         folder, files = Path(scratch), ray.get(archive.fetch.remote(name))
 
@@ -46,14 +47,12 @@ def _trial(config: dict[str, str], plans: dict[str, Settings], archive: Any, mat
 
         if SETTINGS in files:
             unpack(files, folder)
-            programs = {key: value for key, value in plans[name].game.items() if key in PROGRAM_OPTIONS}
-            learner = run.resume(folder, {"game": programs}, quiet=True, on_save=hand_in)
+            learner = run.resume(folder, plans[name].record(), quiet=True, on_save=hand_in)
         else:
             learner = run.start(plans[name], folder, quiet=True, on_save=hand_in)
         hand_in()
-        game, side = game_for([scratch], None, {})
-        results = play_side(game, side, team_of(scratch), ["scripted"], matches, seed=0)
-    return {"steps": learner.league.steps, "minutes": learner.seconds / 60, "wins": win_rate(game, side, results)}
+        wins = score(folder, matches=matches).win_rate
+    return {"steps": learner.league.steps, "minutes": learner.seconds / 60, "wins": wins}
 
 
 def run_trials(plans: dict[str, Settings], folder: Path, matches: int, can_grow: bool) -> dict[str, dict[str, Any]]:

@@ -1,15 +1,24 @@
 """What the commands share: options, and errors as one line."""
 
+import os
+import re
+import shlex
+import subprocess
 import tomllib
+import traceback
 from collections.abc import Iterable
 from typing import Any
 
 import click
 from pydantic import ValidationError
 
-from baselines.training.names import ENVS
-from baselines.training.tables import merged, nested, parse_toml
+from baselines.training.names import ALGORITHMS, ENVS
+from baselines.training.references import user_modules
+from baselines.training.settings import describe_fault
+from baselines.training.tables import assignment, merged, parse_toml
 from soccer_envs import EngineError
+
+ALGO_HELP = f"{', '.join(ALGORITHMS)}, or a Stable-Baselines3 style class as module:name."
 
 
 class Command(click.Command):
@@ -24,19 +33,33 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except ValidationError as error:
-            raise click.ClickException(_first_fault(error)) from None
         except (ValueError, TypeError, OSError, MemoryError, FloatingPointError, EngineError) as error:
-            raise click.ClickException(str(error)) from None
+            if _came_from_user_code(error):
+                raise
+            message = describe_fault(error) if isinstance(error, ValidationError) else str(error)
+            raise click.ClickException(message) from None
 
 
-def _first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    # Pydantic adds the member of a union that it tried to the path.
-    key = ".".join(str(part) for part in fault["loc"] if "-" not in str(part) and "[" not in str(part))
-    if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"])
-    return f"setting {key!r} is {fault['input']!r}: {fault['msg'].lower()}"
+def _came_from_user_code(error: BaseException) -> bool:
+    """Whether it rose through a user's module, other than through a constructor that passed its keywords on."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    own = [frame for frame in frames if frame.f_globals.get("__name__") in user_modules]
+    return any(frame.f_code.co_name != "__init__" or frame is frames[-1] for frame in own)
+
+
+def command_line(*words: object) -> str:
+    """Words as the user would type them. Double quotes mean the same to sh, cmd.exe and PowerShell."""
+    return " ".join(_quoted(str(word)) for word in words)
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"[\w./:=+-]+", word):
+        return word
+    if not re.search(r'["$`!\\]', word):
+        return f'"{word}"'
+    if os.name != "nt":
+        return shlex.quote(word)
+    return subprocess.list2cmdline([word]) if '"' in word or word.endswith("\\") else f'"{word}"'
 
 
 class Count(click.ParamType):
@@ -58,28 +81,25 @@ def parse_value(text: str) -> Any:
     except tomllib.TOMLDecodeError:
         if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
             return [parse_value(item.strip()) for item in text[1:-1].split(",")]
+        if text.startswith("{"):
+            raise ValueError(f'{text} is not a table such as {{goal = 1, kind = "text"}}') from None
         return text
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """From `a.b=1` to `{"a": {"b": 1}}`."""
     table: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
+    for each in assignments:
+        key, equals, text = each.partition("=")
         if not equals:
-            raise ValueError(f"--set takes KEY=VALUE, not {assignment!r}")
-        table = merged(table, nested(key.strip(), parse_value(text.strip())))
+            raise ValueError(f"--set takes KEY=VALUE, not {each!r}")
+        table = merged(table, assignment(key.strip(), parse_value(text.strip())))
     return table
 
 
-def changes_from(assignments: Iterable[str], options: dict[str, Any]) -> dict[str, Any]:
-    """What `--set`, and the options that stand for settings, change in a recipe."""
-    given = {key: value for key, value in options.items() if value is not None}
-    if budget := {key: given.pop(key) for key in ("steps", "episodes", "minutes") if key in given}:
-        given["budget"] = budget
-    if "backend" in given:
-        given["game"] = {"backend": given.pop("backend")}
-    return merged(parse_assignments(assignments), given)
+def options_from(assignments: Iterable[str], given: dict[str, Any]) -> dict[str, Any]:
+    """A game's options, from `--set` and from the command's options that stand for some, where those are given."""
+    return parse_assignments(assignments) | {key: value for key, value in given.items() if value is not None}
 
 
 def budget_options(command: Any) -> Any:
@@ -93,6 +113,10 @@ backend_option = click.option(
     "--backend",
     type=click.Choice(["native", "unity", "server"]),
     help="Our simulator, Unity (with the game option `executable`), or the HFO server in HFO_HOME.  [default: native]",
+)
+teammate_option = click.option("--teammate", help="Plays the side's agents other than the first.")
+opponent_option = click.option(
+    "--opponent", help="Plays the other side's agents.  [default: the run's own, or else scripted]"
 )
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 game_options = click.option(

@@ -35,6 +35,5 @@ def fit_elo(scores: np.ndarray, anchor: int) -> tuple[np.ndarray, np.ndarray]:
         method="trust-exact",
     ).x
     margins = 1.96 * np.sqrt(np.diag(np.linalg.inv(curvature(fitted))))
-    return ANCHOR_ELO + _POINTS_PER_LOGIT * np.insert(fitted, anchor, 0), _POINTS_PER_LOGIT * np.insert(
-        margins, anchor, 0
-    )
+    elo = ANCHOR_ELO + _POINTS_PER_LOGIT * np.insert(fitted, anchor, 0)
+    return elo, _POINTS_PER_LOGIT * np.insert(margins, anchor, 0)

@@ -1,43 +1,121 @@
-"""What a command's arguments stand for: names, ONNX files, and the folders of runs."""
+"""What a command's arguments stand for: names, ONNX files, runs' folders and users' objects, and the game they play."""
 
+import contextlib
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from baselines.common.cli import command_line
 from baselines.judging.matches import Team
-from baselines.training.folder import SETTINGS, policy_files, read_settings, without_programs
+from baselines.training.folder import has_stale_policy, is_run, read_settings, without_programs
 from baselines.training.names import ENVS
-from baselines.training.tables import merged
-from soccer_envs import Game, make_game
+from baselines.training.references import imported, is_reference, names_user_code, recorded
+from baselines.training.settings import PLAYER_OPTIONS, require_env
+from baselines.training.tables import merged, without
+from soccer_envs import Game, make_game, policy_files, policy_options
+from soccer_envs.policies import Player
+
+DEFAULT_OPPONENT = "scripted"
 
 
-def team_of(*arguments: str) -> Team:
-    """A folder stands for the policies in it."""
-    return [str(player) for each in arguments for player in (policy_files(Path(each)) if _is_run(each) else [each])]
+@dataclass(frozen=True)
+class Lineup:
+    """Who plays what: `team` has `side`, and `opponents` the other. `notes` are for the user."""
+
+    game: Game
+    side: str
+    team: Team
+    opponents: Team
+    opponent_name: str
+    notes: list[str]
+
+    @property
+    def teams(self) -> dict[str, Team]:
+        return {**dict.fromkeys(self.game.sides, self.opponents), self.side: self.team}
 
 
-def opponents_of(game: Game, opponent: str) -> Team:
-    if opponent != "scripted":
-        game.require_opponents()
-    return team_of(opponent)
+def _folder_of(entrant: Player) -> Path | None:
+    """A folder that happens to be called "random" or "champion" does not hide the built-in policy."""
+    if not isinstance(entrant, str | os.PathLike):
+        return None
+    folder = Path(entrant).expanduser()
+    return folder if is_run(folder) or any(folder.glob("*.onnx")) else None
 
 
-def game_for(arguments: Sequence[str], env: str | None, options: dict[str, Any]) -> tuple[Game, str]:
-    """The game, and the side of the first entrant. A run brings the settings that it was trained with.
+def team_of(*entrants: Player) -> Team:
+    """One player for the whole side, or one per agent. A folder stands for the policies in it."""
+    folders = [folder for folder in map(_folder_of, entrants) if folder]
+    if not folders:
+        return [imported(each) if is_reference(each) else each for each in entrants]
+    if len(entrants) > 1:
+        raise ValueError(
+            f"{folders[0]} is a whole team, and takes no other player beside it. Give the other as --opponent or "
+            "--teammate, or name a policy file for each agent"
+        )
+    (folder,) = folders
+    if is_run(folder) and has_stale_policy(folder):
+        mend = command_line("python", "-m", "baselines.train", "--resume", folder)
+        raise ValueError(f"the policy in {folder} is older than its checkpoint: renew it with {mend}")
+    return [str(path) for path in policy_files(folder)]
 
-    The backend is not among them.
+
+def with_teammate(game: Game, side: str, team: Team, teammate: Player | None) -> Team:
+    """`team`'s player for the first agent, and `teammate` for the others."""
+    if teammate is None:
+        return team
+    others = len(game.teams[side]) - 1
+    if others < 1:
+        raise ValueError(f"the teammate has nobody to play: {side} has no second agent")
+    mates = team_of(teammate)
+    return [team[0], *(mates[1:] if len(mates) > 1 else [*mates] * others)]
+
+
+def _settings_of_file(entrant: Player) -> dict[str, Any]:
+    """The env, game options and side that a policy file was made for."""
+    if isinstance(entrant, str | os.PathLike) and Path(entrant).is_file():
+        with contextlib.suppress(ValueError):  # ML-Agents' files do not say, and a damaged one is named when it loads.
+            env_id, options, side = policy_options(entrant)
+            return {"env": next(name for name in ENVS if ENVS[name] == env_id), "game": options, "side": side}
+    return {"game": {}}
+
+
+def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, Any], side: str | None = None) -> Lineup:
+    """`options` are the game's, with `teammate` and `opponent`. A run's folder brings those that it was trained with.
+
+    So does a policy file, if no `env` is given. A folder brings neither its backend nor code: a reward, a start or
+    a player that it names as `module:name`.
     """
-    stored = read_settings(Path(arguments[0])) if Path(arguments[0], SETTINGS).is_file() else {}
+    folder = _folder_of(entrants[0]) if entrants else None
+    stored: dict[str, Any] = {"game": {}}
+    if folder and is_run(folder):
+        stored = read_settings(folder)
+    elif entrants and not env:
+        stored = _settings_of_file(entrants[0])
     if env and stored.get("env", env) != env:
-        raise ValueError(f"{arguments[0]} was trained on {stored['env']}, not on {env}")
-    dropped = {"backend", "fullstate"} | (
-        {"reward", "kick", "max_cycles"} if options.get("backend") == "unity" else set()
-    )
-    trained = {key: value for key, value in without_programs(stored)["game"].items() if key not in dropped}
-    game = make_game(ENVS[env or stored.get("env", "soccer_twos")], **merged(trained, options))
-    return game, stored.get("side") or game.sides[0]
+        raise ValueError(f"{folder} was trained on {stored['env']}, not on {env}")
+    require_env(env := env or stored.get("env", "soccer_twos"))
 
+    trained = without(without_programs(stored)["game"], "backend", "fullstate")
+    if options.get("backend") == "unity":
+        trained = without(trained, "reward", "kick", "max_cycles")
+    code = [key for key, value in trained.items() if names_user_code(value)]
+    notes = [
+        f"{folder} was trained with the {key} {trained[key]}, which is not imported: this uses the game's own {key}."
+        for key in code
+        if key not in options
+    ]
+    options = merged({"game": without(trained, *code)}, {"game": options})["game"]
+    game = make_game(ENVS[env], **imported(without(options, *PLAYER_OPTIONS)))
 
-def _is_run(argument: str) -> bool:
-    # A folder that happens to be called "random" or "champion" does not hide the built-in policy.
-    return Path(argument, SETTINGS).is_file() or any(Path(argument).glob("policy*.onnx"))
+    opponent = options.get("opponent", DEFAULT_OPPONENT)
+    if opponent != DEFAULT_OPPONENT:
+        game.require_opponents()
+    if game.agents:
+        side = game.playing_side(side or stored.get("side"))
+    elif any(entrant != DEFAULT_OPPONENT for entrant in entrants):
+        raise ValueError(f"{recorded(entrants[0])} has nobody to play: every player of this game is built in")
+    side = side or next(iter(game.teams))
+    team = with_teammate(game, side, team_of(*entrants), options.get("teammate"))
+    return Lineup(game, side, team, team_of(opponent), recorded(opponent), notes)

@@ -3,18 +3,18 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from soccer_envs import Batch, EngineError, Game, Seats, load_policy
+from soccer_envs.policies import Player
 
 MAX_MATCHES = 1_000_000
 # How often in a row a real engine may die before a match has ended.
 MAX_RESTARTS = 3
 
-# One player for the whole side, or one per agent. A player is a name, an ONNX file or a callable.
-Team = Sequence[Any]
+# One player for the whole side, or one per agent.
+Team = Sequence[Player]
 
 
 @dataclass
@@ -36,61 +36,81 @@ def seated(batch: Batch, teams: Mapping[str, Team], deterministic: bool, free: n
         if len(team) not in (1, len(columns)):
             raise ValueError(f"{side} has {len(columns)} agents, so it takes one policy or as many, not {len(team)}")
         for player, column in zip(team, columns, strict=False):
-            policy = player if callable(player) else load_policy(player, game, side=side, deterministic=deterministic)
-            seats.seat(policy, side, None if len(team) == 1 else np.arange(len(game.agents)) == column)
+            own_seats = None if len(team) == 1 else np.arange(len(game.agents)) == column
+            seats.seat(player, side, own_seats, deterministic=deterministic)
     return seats
 
 
 def require_playable(matches: int) -> None:
-    if matches > MAX_MATCHES:
-        raise ValueError(f"at most {MAX_MATCHES:,} matches can be played at once, not {matches:,}")
+    if not isinstance(matches, int | np.integer) or not 1 <= matches <= MAX_MATCHES:
+        raise ValueError(f"matches must be a whole number, at least 1 and at most {MAX_MATCHES:,}, not {matches!r}")
+
+
+class _Recorder:
+    """Sums each episode of a batch as it goes. Episodes are numbered as they start, and the first `matches` count."""
+
+    def __init__(self, game: Game, num_envs: int, matches: int) -> None:
+        self._event_names, self._matches = game.event_names, matches
+        # Per agent, the reward and then each event.
+        self._sums = np.zeros((num_envs, len(game.agents), 1 + len(game.event_names)))
+        self._steps, self._episode = np.zeros(num_envs, np.int64), np.arange(num_envs)
+        self._episodes_started = num_envs
+        self._final_sums = np.zeros((matches, *self._sums.shape[1:]), np.float32)
+        self._outcomes, self._lengths = np.zeros((2, matches), np.int64)
+
+    @property
+    def counting(self) -> np.ndarray:
+        """Which of the batch's matches are in an episode that counts."""
+        return self._episode < self._matches
+
+    def add_step(self, rewards: np.ndarray, events: np.ndarray, outcome: np.ndarray) -> int:
+        """Returns how many episodes that count have just ended."""
+        self._steps += 1
+        self._sums[..., 0] += rewards
+        self._sums[..., 1:] += events
+        ended = np.flatnonzero(self.counting & (outcome != 0))
+        rows = self._episode[ended]
+        self._outcomes[rows], self._lengths[rows] = outcome[ended], self._steps[ended]
+        self._final_sums[rows] = self._sums[ended]
+        self._episode[ended] = self._episodes_started + np.arange(len(ended))
+        self._episodes_started += len(ended)
+        self.clear(ended)
+        return len(ended)
+
+    def clear(self, matches: np.ndarray | slice = slice(None)) -> None:
+        self._steps[matches], self._sums[matches] = 0, 0
+
+    def results(self) -> Results:
+        events = {name: self._final_sums[..., column] for column, name in enumerate(self._event_names, 1)}
+        return Results(self._outcomes, self._lengths, self._final_sums[..., 0], events)
 
 
 def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, deterministic: bool = False) -> Results:
     """The first `matches` matches to start count, however long they last. The first to end would favour short ones."""
     require_playable(matches)
-    fields, agents = min(matches, game.evaluation_matches), len(game.agents)
-    totals = np.zeros((fields, agents, 1 + len(game.event_names)))
-    recorded = np.zeros((matches, *totals.shape[1:]), np.float32)
-    outcomes, lengths = np.zeros((2, matches), np.int64)
-    # The match that each field is playing, and when it began.
-    playing, began = np.arange(fields), np.zeros(fields, np.int64)
-    started = in_use = fields
-
-    with Batch(game, fields, threads=1, copy=False) as batch:
+    num_envs = min(matches, game.evaluation_matches)
+    recorder, in_use, restarts = _Recorder(game, num_envs, matches), num_envs, 0
+    with Batch(game, num_envs, threads=1, copy=False) as batch:
         seats = seated(batch, teams, deterministic)
         fillers = {side: load_policy("random", game, side=side) for side in game.sides}
         seats.reset(seed)
-        clock = restarts = 0
-        while (live := playing < matches).any():
-            if live.sum() <= 0.75 * in_use:  # Networks are the cost, so fields that are done do without.
-                in_use = live.sum()
+        while (counting := recorder.counting).any():
+            if counting.sum() <= 0.75 * in_use:  # Networks are the cost, so matches that are done do without.
+                in_use = counting.sum()
                 for side, filler in fillers.items():
-                    seats.seat(filler, side, ~live[:, None])
+                    seats.seat(filler, side, ~counting[:, None])
             try:
                 seats.step()
             except EngineError as error:
-                restarts += 1
-                if restarts > MAX_RESTARTS:
+                if (restarts := restarts + 1) > MAX_RESTARTS:
                     raise
                 print(f"The running matches are played again, because {error}", file=sys.stderr)
                 seats.reset()
-                began[:], totals[:] = clock, 0
+                recorder.clear()
                 continue
-            clock += 1
-            totals[..., 0] += seats.rewards
-            totals[..., 1:] += batch.event_array
-            finished = np.flatnonzero(live & (seats.outcome != 0))
-            rows = playing[finished]
-            outcomes[rows], lengths[rows], recorded[rows] = (
-                seats.outcome[finished],
-                clock - began[finished],
-                totals[finished],
-            )
-            playing[finished], began[finished], totals[finished] = started + np.arange(len(finished)), clock, 0
-            started, restarts = started + len(finished), 0 if len(finished) else restarts
-    events = {name: recorded[..., 1 + index] for index, name in enumerate(game.event_names)}
-    return Results(outcomes, lengths, recorded[..., 0], events)
+            if recorder.add_step(seats.rewards, batch.event_array, seats.outcome):
+                restarts = 0
+    return recorder.results()
 
 
 def play_both_sides(
@@ -124,9 +144,9 @@ def play_side(
     return play(game, {**dict.fromkeys(game.sides, opponent), side: team}, matches, seed, deterministic)
 
 
-def win_rate(game: Game, side: str, results: Results) -> float:
+def win_count(game: Game, side: str, results: Results) -> int:
     """Of the team whose results `play_side` gave."""
-    return float(np.isin(results.outcomes, game.wins[game.sides[0] if game.symmetric else side]).mean())
+    return int(np.isin(results.outcomes, game.wins[game.sides[0] if game.symmetric else side]).sum())
 
 
 def wins_draws_losses(game: Game, results: Results) -> tuple[int, int, int]:

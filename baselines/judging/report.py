@@ -46,5 +46,7 @@ def as_text(figures: dict[str, Any]) -> str:
     layout = "{rate:7.1%}  (95% interval {low:.1%} to {high:.1%}; {count:,} matches)"
     lines = [f"{name:<{width}} {layout.format(**each)}" for name, each in figures["outcomes"].items()]
     to_goal = "" if figures["steps_to_goal"] is None else f"; steps to goal {figures['steps_to_goal']:.1f}"
-    per_agent = pd.DataFrame(figures["agents"]).T.to_string(float_format="{:.2f}".format)
-    return "\n".join([*lines, f"mean steps {figures['mean_steps']:.1f}{to_goal}", "", "Per match:", per_agent])
+    lines.append(f"mean steps {figures['mean_steps']:.1f}{to_goal}")
+    if figures["agents"]:
+        lines += ["", "Per match:", pd.DataFrame(figures["agents"]).T.to_string(float_format="{:.2f}".format)]
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Every entrant against every other, and the tables that come of it."""
 
 import itertools
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -11,9 +12,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from baselines.judging.elo import fit_elo
-from baselines.judging.entrants import team_of
+from baselines.judging.entrants import team_of, with_teammate
 from baselines.judging.matches import Team, play_both_sides, wins_draws_losses
 from soccer_envs import Game, load_policy
+from soccer_envs.policies import Player
 
 ANCHOR = "scripted"
 MAX_ENTRANTS = 200
@@ -21,21 +23,23 @@ MAX_ENTRANTS = 200
 Fixture = tuple[Game, Team, Team, int, int]
 
 
+def _telling_parts(entrant: str) -> tuple[str, ...]:
+    """The parts of a path, without the name that every run's policy file has."""
+    *folders, name = Path(entrant).parts or (entrant,)
+    name = name.removesuffix(".onnx")
+    return tuple(folders) if folders and name == "policy" else (*folders, name)
+
+
 def distinct_labels(entrants: Sequence[str]) -> list[str]:
     """The shortest ends of the paths that tell them apart. Repeats are numbered."""
-    parts = {entrant: (*Path(entrant).parts[:-1], Path(entrant).name.removesuffix(".onnx")) for entrant in entrants}
+    parts = {entrant: _telling_parts(entrant) for entrant in entrants}
 
     def shortest(entrant: str) -> str:
-        own = parts[entrant]
-        if len(own) > 1 and own[-1] == "policy":  # Every run's file is called that.
-            own = own[:-1]
-        others = [
-            each[:-1] if len(each) > 1 and each[-1] == "policy" else each
-            for key, each in parts.items()
-            if key != entrant
-        ]
-        sizes = (size for size in range(1, len(own) + 1) if all(other[-size:] != own[-size:] for other in others))
-        return entrant if (size := next(sizes, None)) is None else Path(*own[-size:]).as_posix()
+        own, others = parts[entrant], [each for key, each in parts.items() if key != entrant]
+        for size in range(1, len(own) + 1):
+            if all(other[-size:] != own[-size:] for other in others):
+                return Path(*own[-size:]).as_posix()
+        return entrant
 
     seen: Counter[str] = Counter()
     labels = []
@@ -43,6 +47,10 @@ def distinct_labels(entrants: Sequence[str]) -> list[str]:
         seen[label] += 1
         labels.append(label if seen[label] == 1 else f"{label} ({seen[label]})")
     return labels
+
+
+def _loaded(team: Team, game: Game) -> Team:
+    return [load_policy(player, game) if isinstance(player, str | os.PathLike) else player for player in team]
 
 
 def play_fixture(fixture: Fixture) -> tuple[int, int, int]:
@@ -55,6 +63,7 @@ def round_robin(
     matches: int,
     seed: int,
     mapper: Callable[[Any, list[Fixture]], Iterable[tuple[int, int, int]]] = map,
+    teammate: Player | None = None,
 ) -> pd.DataFrame:
     """A row per ordered pair, with its wins, draws and losses. The anchor joins if it is missing."""
     if not game.symmetric:
@@ -63,7 +72,7 @@ def round_robin(
     if not 2 <= len(entrants) <= MAX_ENTRANTS:
         raise ValueError(f"a tournament takes 2 to {MAX_ENTRANTS} entrants, {ANCHOR} included, not {len(entrants)}")
     # Loaded first, so that a bad file is found at once, and a fixture carries its policies wherever it is played.
-    teams = [[load_policy(player, game) for player in team_of(entrant)] for entrant in entrants]
+    teams = [_loaded(with_teammate(game, game.sides[0], team_of(each), teammate), game) for each in entrants]
     labels = distinct_labels(entrants)
     pairs = list(itertools.combinations(range(len(entrants)), 2))
     seeds = np.random.SeedSequence(seed).generate_state(len(pairs)).tolist()

@@ -4,85 +4,107 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-from pydantic import PositiveInt
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
-from torch import nn
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from baselines.common.options import Positive, Table, Weight
+from baselines.league.opponents import Opponents, share_out
 from baselines.league.pool import Pool, Snapshot
-from soccer_envs import Batch, Seats, load_policy
+from baselines.training.actors import Actor
+from baselines.training.references import recorded
+from soccer_envs import Batch, Seats
+from soccer_envs.policies import Player
 from soccer_envs.views.sb3 import BatchVecEnv
 
 RECENT_MATCHES = 500
-
-
-class Opponents(Table):
-    """The weights `latest`, `pool` and `fixed` share out the matches."""
-
-    # Against the latest policy, both teams are the learner and both learn.
-    latest: Weight = 0
-    pool: Weight = 0
-    # By policy name or ONNX file.
-    fixed: dict[str, Weight] = {}
-    pool_size: PositiveInt = 10
-    snapshot_steps: PositiveInt = 500_000
-    # Pool matches that start within this many steps meet the same snapshot, which keeps its batches large.
-    swap_steps: PositiveInt = 100_000
-    k_factor: Positive = 1.0
+# The kinds of opponent. Each fixed one has a number of its own, from the last on.
+_LATEST, _POOL, _FIRST_FIXED = range(3)
 
 
 class League(BatchVecEnv):
-    """`side` learns. With a pool, call `follow` with the learner's network before the first step."""
+    """`side` learns, or only its first agent if `teammate` plays the others.
 
-    def __init__(self, batch: Batch, opponents: Opponents, side: str | None = None, seed: int | None = None) -> None:
+    It meets `opponents`, or in their place the one player `opponent`. With a pool, call `follow` before `reset`.
+    """
+
+    def __init__(
+        self,
+        batch: Batch,
+        opponents: Opponents,
+        side: str | None = None,
+        seed: int | None = None,
+        teammate: Player | None = None,
+        opponent: Player | None = None,
+    ) -> None:
         game = batch.game
         self.side = game.playing_side(side)
+        self._other_side = next(each for each in game.teams if each != self.side)
+        self.opponents = opponents
         if (opponents.latest or opponents.pool) and not game.symmetric:
             raise ValueError(f"the sides of {game.id} differ, so it has no self-play: set latest and pool to 0")
-        self.opponents = opponents
-        self._other_side = next(each for each in game.teams if each != self.side)
-        fixed = {name: weight for name, weight in opponents.fixed.items() if weight}
-        if not (fixed or opponents.latest or opponents.pool):
-            fixed = {"scripted": 1.0}
-        if fixed.keys() - {"scripted"}:
+        fixed = _fixed_opponents(opponents, opponent)
+        self._fixed_names = [recorded(player) for player, _ in fixed]
+        if set(self._fixed_names) - {"scripted"}:
             game.require_opponents()
-        self._fixed_names = list(fixed)
-        # Each match keeps its kind of opponent: 0 is the latest policy, 1 the pool, then come the fixed ones.
-        self._kind = _shared_out([opponents.latest, opponents.pool, *fixed.values()], batch.num_envs)
-
-        learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
-        learning[:, game.columns(self.side)] = learning[self._kind == 0] = True
-        seats = Seats(batch, learning)
-        for kind, name in enumerate(fixed, 2):
-            if game.teams[self._other_side]:
-                policy = load_policy(name, game, side=self._other_side)
-                seats.seat(policy, self._other_side, (self._kind == kind)[:, None])
-        super().__init__(seats)
+        # Each match keeps its kind of opponent.
+        self._kind = share_out([opponents.latest, opponents.pool, *(weight for _, weight in fixed)], batch.num_envs)
+        super().__init__(self._seated(batch, teammate, [player for player, _ in fixed]))
 
         self._score = np.full(len(game.outcomes), 0.5)
         self._score[list(game.wins[self.side])], self._score[list(game.wins[self._other_side])] = 1, 0
         self._rng = np.random.default_rng(seed)
         self.pool: Pool | None = None
         self._facing: dict[int, Snapshot] = {}
-        self._recent_scores: dict[str, deque[float]] = {name: deque(maxlen=RECENT_MATCHES) for name in fixed}
+        self._recent_scores: dict[str, deque[float]] = {
+            name: deque(maxlen=RECENT_MATCHES) for name in self._fixed_names
+        }
         self._recent_outcomes: deque[int] = deque(maxlen=RECENT_MATCHES)
         # Where agents have different roles, each one's reward is logged.
-        tracked = [] if game.symmetric else game.teams[self.side]
+        tracked = [] if game.symmetric else [batch.agents[column] for column in np.unique(self.seats.columns)]
         self._recent_returns: dict[str, deque[float]] = {agent: deque(maxlen=RECENT_MATCHES) for agent in tracked}
         self.steps = self.episodes = 0
+        self._sparse_weights = np.array([game.reward_presets["sparse"].get(name, 0) for name in game.event_names])
+        self._reward_was_replaced = False
 
-    def follow(self, actor: nn.Module, stochastic: bool = True) -> None:
-        """Take snapshots of `actor`, a network from rows of observations to the scores of their choices."""
+    def _seated(self, batch: Batch, teammate: Player | None, fixed: list[Player]) -> Seats:
+        game = batch.game
+        if teammate is not None and len(game.teams[self.side]) < 2:
+            raise ValueError(f"the teammate has nobody to play: {self.side} has one agent")
+        learners = slice(None if teammate is None else 1)
+        learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
+        learning[:, game.columns(self.side)[learners]] = True
+        learning[np.ix_(self._kind == _LATEST, game.columns(self._other_side)[learners])] = True
+        seats = Seats(batch, learning)
+        if teammate is not None:
+            for side in game.sides if self.opponents.latest else [self.side]:
+                seats.seat(teammate, side)
+        for kind, player in enumerate(fixed if game.teams[self._other_side] else [], _FIRST_FIXED):
+            seats.seat(player, self._other_side, (self._kind == kind)[:, None])
+        return seats
+
+    def follow(self, actor: Actor) -> None:
+        """Fill the pool with snapshots of `actor`, the network that is learning. The first is taken now."""
         if self.opponents.pool:
             size, k_factor = self.opponents.pool_size, self.opponents.k_factor
-            self.pool = Pool(self.batch.game, self._other_side, actor, stochastic, size, k_factor, self._rng)
+            self.pool = Pool(actor, self.batch.game, self._other_side, size, k_factor, self._rng)
+
+    def fade_reward(self, faded: float) -> None:
+        """Pay this share of the sparse reward, and the rest of the game's, unless `set_attr` has set another."""
+        if not self._reward_was_replaced:
+            game = self.batch.game
+            weights = (1 - faded) * game.rewards.weights + faded * self._sparse_weights
+            self.batch.set_reward(dict(zip(game.event_names, weights.T, strict=True)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name in ("teammate", "opponent"):
+            raise ValueError(f"a league rates the players that it began with, so it takes no other {attr_name}")
+        super().set_attr(attr_name, value, indices)
+        self._reward_was_replaced |= attr_name == "reward"
 
     def reset(self) -> Any:
         if self.opponents.pool:
             if self.pool is None:
                 raise ValueError("call follow(actor) before reset(): the pool needs a network to take snapshots of")
             self._next_opponent = self.pool.draw()
-            self._meet_next_opponent(np.flatnonzero(self._kind == 1).tolist())
+            self._meet_next_opponent(np.flatnonzero(self._kind == _POOL).tolist())
         return super().reset()
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -97,16 +119,16 @@ class League(BatchVecEnv):
         self._recent_outcomes.extend(outcome[finished].tolist())
         for match, kind in zip(finished.tolist(), self._kind[finished].tolist(), strict=True):
             score = float(self._score[outcome[match]])
-            if kind > 1:
-                self._recent_scores[self._fixed_names[kind - 2]].append(score)
-            elif kind == 1 and self.pool:
+            if kind >= _FIRST_FIXED:
+                self._recent_scores[self._fixed_names[kind - _FIRST_FIXED]].append(score)
+            elif kind == _POOL and self.pool:
                 self.pool.rate(self._facing[match], score)
         if self.pool:
             if self.steps // self.opponents.snapshot_steps > before // self.opponents.snapshot_steps:
                 self.pool.add()
             if self.steps // self.opponents.swap_steps > before // self.opponents.swap_steps:
                 self._next_opponent = self.pool.draw()
-            self._meet_next_opponent(finished[self._kind[finished] == 1].tolist())
+            self._meet_next_opponent(finished[self._kind[finished] == _POOL].tolist())
         return result
 
     def _meet_next_opponent(self, matches: list[int]) -> None:
@@ -143,7 +165,11 @@ class League(BatchVecEnv):
             self.pool.load_state_dict(state["pool"])
 
 
-def _shared_out(weights: list[float], matches: int) -> np.ndarray:
-    """The index of a weight for each match, in proportion."""
-    edges = np.cumsum(weights) / sum(weights)
-    return np.searchsorted(edges, (np.arange(matches) + 0.5) / matches)
+def _fixed_opponents(opponents: Opponents, opponent: Player | None) -> list[tuple[Player, float]]:
+    """Each player that is not the learner's present or past, with its weight."""
+    fixed: list[tuple[Player, float]] = [(name, weight) for name, weight in opponents.fixed.items() if weight]
+    if not (fixed or opponents.latest or opponents.pool):
+        return [("scripted" if opponent is None else opponent, 1.0)]
+    if opponent is not None:
+        raise ValueError("game.opponent plays every match, so the weights in opponents must be 0: give one of the two")
+    return fixed

@@ -1,14 +1,13 @@
 """Snapshots of the learner, and Elo ratings that come from outcomes alone."""
 
 import copy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
-from soccer_envs import Game, Policy
+from baselines.training.actors import Actor, Weights, load_weights
+from soccer_envs import Game, NetworkPolicy
 
 INITIAL_ELO = 1200.0
 
@@ -17,48 +16,48 @@ def expected_score(rating: float, other: float) -> float:
     return 1 / (1 + 10 ** ((other - rating) / 400))
 
 
-class Snapshot(Policy):
+class Snapshot(NetworkPolicy):
     """A frozen copy of the learner, with the rating that it had and has since earned."""
 
-    def __init__(self, game: Game, side: str, actor: nn.Module, stochastic: bool, rating: float, seed: int) -> None:
-        super().__init__(game, side, seed)
-        self.actor = copy.deepcopy(actor).requires_grad_(False)
-        self.stochastic = stochastic
-        self.rating = rating
+    def __init__(self, actor: Actor, game: Game, side: str, rating: float, seed: int) -> None:
+        self.actor, self.rating = actor, rating
+        self._device = next(actor.parameters()).device
+        super().__init__(self._forward, game, side, seed=seed, **actor.traits)
 
-    def decide(self, features: np.ndarray, mask: np.ndarray | None, greedy: bool) -> tuple[np.ndarray, np.ndarray]:
-        scores = self.actor(torch.as_tensor(features, device=next(self.actor.parameters()).device))
-        return self.choose(scores.cpu().numpy(), mask, greedy or not self.stochastic), features[:, :0]
+    def _forward(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        tensors = {name: torch.as_tensor(values, device=self._device) for name, values in inputs.items()}
+        return {name: values.cpu().numpy() for name, values in self.actor(tensors).items()}
 
 
-@dataclass
 class Pool:
-    """The latest `size` snapshots of `actor`, the network that is learning."""
+    """The latest `size` snapshots of `actor`, the network that is learning. They play `side`."""
 
-    game: Game
-    side: str
-    actor: nn.Module
-    stochastic: bool
-    size: int
-    k_factor: float
-    rng: np.random.Generator
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, actor: Actor, game: Game, side: str, size: int, k_factor: float, rng: np.random.Generator
+    ) -> None:
+        self._actor, self._game, self._side = actor, game, side
+        self._size, self._k_factor, self._rng = size, k_factor, rng
+        # Copied now, since a network that has been trained may hold tensors that cannot be.
+        self._template = copy.deepcopy(actor).requires_grad_(False).eval()
         self.rating = INITIAL_ELO
         self.snapshots: list[Snapshot] = []
         self.add()
 
     def add(self) -> None:
-        seed = int(self.rng.integers(2**63))
-        self.snapshots.append(Snapshot(self.game, self.side, self.actor, self.stochastic, self.rating, seed))
-        del self.snapshots[: -self.size]
+        """Take a snapshot of the learner as it is now."""
+        self._add(self._actor.state_dict(), self.rating)
+
+    def _add(self, weights: Weights, rating: float) -> None:
+        load_weights(actor := copy.deepcopy(self._template), weights)
+        self.snapshots.append(Snapshot(actor, self._game, self._side, rating, seed=int(self._rng.integers(2**63))))
+        del self.snapshots[: -self._size]
 
     def draw(self) -> Snapshot:
-        return self.snapshots[self.rng.integers(len(self.snapshots))]
+        return self.snapshots[self._rng.integers(len(self.snapshots))]
 
     def rate(self, opponent: Snapshot, score: float) -> None:
-        """`score` is the learner's: 1, a half or 0."""
-        change = self.k_factor * (score - expected_score(self.rating, opponent.rating))
+        """Update both ratings after a match. `score` is the learner's: 1, a half or 0."""
+        change = self._k_factor * (score - expected_score(self.rating, opponent.rating))
         self.rating += change
         opponent.rating -= change
 
@@ -69,6 +68,4 @@ class Pool:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.rating, self.snapshots = state["rating"], []
         for saved in state["snapshots"]:
-            self.add()
-            self.snapshots[-1].rating = saved["rating"]
-            self.snapshots[-1].actor.load_state_dict(saved["weights"])
+            self._add(saved["weights"], saved["rating"])

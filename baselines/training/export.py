@@ -1,70 +1,117 @@
 """From trained networks to the ONNX files that `soccer_envs.load_policy` plays."""
 
+import contextlib
 import copy
 import logging
 import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import onnx
+import onnxscript.optimizer
 import torch
-from torch import nn
+from gymnasium import spaces
+from torch import Tensor, nn
+from torch.distributions import Distribution
 
 from baselines.common.files import write_atomically
 from baselines.common.networks import set_bfloat16
-from baselines.training.learner import Learner
-from soccer_envs import Game, load_policy, policy_metadata
+from baselines.training.actors import ActionLayout, Actor, PlainActor, Tensors, Weights, load_weights
+from soccer_envs import Game, policy_metadata
 
 
-class Sharpened(nn.Module):
-    def __init__(self, actor: nn.Module, factor: float) -> None:
+def example_inputs(actor: Actor, game: Game, side: str) -> Tensors:
+    """Two rows of zeros for each of an actor's inputs."""
+    space: Any = game.observation_spaces[game.teams[side][0]]
+    shapes: dict[str, Any] = {"observation": (space["features"] if isinstance(space, spaces.Dict) else space).shape}
+    if actor.listens:
+        shapes |= {name: space[name].shape for name in ("messages", "heard")}
+    if actor.memory_size:
+        shapes["memory"] = (actor.memory_size,)
+    return {name: torch.zeros(2, *shape) for name, shape in shapes.items()}
+
+
+class _Graph(nn.Module):
+    """An actor with its inputs and outputs in a fixed order, and its logits multiplied by `sharpen`."""
+
+    def __init__(self, actor: Actor, input_names: Sequence[str], sharpen: float) -> None:
         super().__init__()
-        self.actor, self.factor = actor, factor
+        self.actor, self.input_names, self.sharpen = actor, input_names, sharpen
 
-    def forward(self, obs: torch.Tensor) -> torch.Tensor:
-        return self.factor * self.actor(obs)
-
-
-def export_policies(learner: Learner, folder: Path) -> list[Path]:
-    """Write the policy, and any milestones. Returns the policy's files."""
-    for milestone in learner.milestones:
-        actors = copy.deepcopy(learner.actors())
-        for actor, weights in zip(actors, milestone["weights"], strict=True):
-            actor.load_state_dict(weights)
-        _write_team(learner, actors, folder / "milestones" / str(milestone["steps"]))
-    return _write_team(learner, learner.actors(), folder)
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        outputs = self.actor(dict(zip(self.input_names, inputs, strict=True)))
+        return tuple({**outputs, "scores": self.sharpen * outputs["scores"]}.values())
 
 
-def _write_team(learner: Learner, actors: list[nn.Module], folder: Path) -> list[Path]:
-    game, side, policy = learner.league.batch.game, learner.league.side, learner.model.policy
-    names = ["policy"] if len(actors) == 1 else [f"policy_{agent}" for agent in game.teams[side]]
-    paths = [folder / f"{name}.onnx" for name in names]
-    for path, actor in zip(paths, actors, strict=True):
-        network = Sharpened(actor, learner.settings.sharpen) if policy.stochastic else actor
-        write_atomically(path, to_onnx(network, game, side, policy.stochastic, getattr(policy, "masked", False)))
-    return paths
+@contextlib.contextmanager
+def _tracing() -> Iterator[None]:
+    """Quietly, and without the checks of torch's distributions, which branch on their inputs."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    validates = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        Distribution.set_default_validate_args(validates)
+
+
+class PolicyExporter:
+    """Traces an actor once, which takes seconds. A file for any of its weights then takes a fraction of one."""
+
+    def __init__(self, actor: Actor, game: Game, side: str, sharpen: float = 1.0) -> None:
+        inputs = example_inputs(actor, game, side)
+        own_actor = copy.deepcopy(actor)
+        self._graph = _Graph(own_actor, list(inputs), sharpen if actor.stochastic else 1.0).cpu().eval()
+        set_bfloat16(own_actor, False).requires_grad_(False)
+        self._metadata = policy_metadata(game, side, actor.stochastic, actor.masked)
+        with _tracing():
+            try:
+                self._program: Any = torch.onnx.export(
+                    self._graph,
+                    (list(inputs.values()),),
+                    input_names=list(inputs),
+                    output_names=list(own_actor(inputs)),
+                    dynamic_shapes=([{0: torch.export.Dim.DYNAMIC}] * len(inputs),),
+                    opset_version=18,
+                    dynamo=True,
+                    optimize=False,  # It would fold these weights into others.
+                    verbose=False,
+                )
+            except torch.onnx.OnnxExporterError as error:
+                cause = str(error.__cause__ or error).strip().splitlines()[0]
+                raise ValueError(f"the policy's network cannot be exported to ONNX: {cause:.300}") from None
+
+    def to_bytes(self, weights: Weights) -> bytes:
+        """The policy file of the actor with these weights."""
+        load_weights(self._graph.actor, weights)
+        in_graph = self._program.model.graph.initializers
+        self._program.apply_weights({name: each for name, each in self._graph.state_dict().items() if name in in_graph})
+        model = onnxscript.optimizer.optimize(self._program.model_proto)
+        graph: Any = model.graph
+        # The exporter's notes hold stack traces, and so paths of the machine that trained the policy.
+        for noted in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+            del noted.metadata_props[:]
+        onnx.helper.set_model_props(model, self._metadata)
+        return model.SerializeToString()
+
+
+class TeamExporter:
+    """Writes a team's `policy.onnx` or, for independent learners, a `policy_AGENT.onnx` each."""
+
+    def __init__(self, actors: Sequence[Actor], game: Game, side: str, sharpen: float) -> None:
+        self._names = ["policy"] if len(actors) == 1 else [f"policy_{agent}" for agent in game.teams[side]]
+        self._exporters = [PolicyExporter(actor, game, side, sharpen) for actor in actors]
+
+    def write(self, weights: Sequence[Weights], folder: Path) -> None:
+        """`weights` has a `state_dict` for each actor."""
+        contents = [exporter.to_bytes(each) for exporter, each in zip(self._exporters, weights, strict=True)]
+        for name, content in zip(self._names, contents, strict=True):
+            write_atomically(folder / f"{name}.onnx", content)
 
 
 def to_onnx(actor: nn.Module, game: Game, side: str, stochastic: bool, masked: bool = False) -> bytes:
-    """`actor` maps rows of the game's features to `scores`, or to `scores` and `params`."""
-    example = torch.zeros(2, load_policy("random", game, side=side).feature_count)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            set_bfloat16(copy.deepcopy(actor), False).cpu().eval(),
-            (example,),
-            input_names=["observation"],
-            output_names=["scores", "params"] if game.parameter_kinds(side) else ["scores"],
-            dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
-            opset_version=18,
-            dynamo=True,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
-    graph: Any = model.graph
-    # The exporter's notes hold stack traces, and so paths of the machine that trained the policy.
-    for annotated in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
-        del annotated.metadata_props[:]
-    onnx.helper.set_model_props(model, policy_metadata(game, side, stochastic, masked))
-    return model.SerializeToString()
+    """A policy file of a network from rows of the game's features to `scores`, or to `scores` and `params`."""
+    layout = ActionLayout(game, side, game.action_spaces[game.teams[side][0]])
+    return PolicyExporter(PlainActor(actor, layout, stochastic, masked), game, side).to_bytes(actor.state_dict())

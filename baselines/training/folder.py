@@ -4,37 +4,89 @@ import csv
 import importlib.metadata
 import json
 import platform
-import re
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
-from baselines.common.files import LOCK, UNFINISHED, write_atomically
+from pydantic import ValidationError
 
-RUN_FORMAT = 1
+from baselines.common.files import LOCK, UNFINISHED, write_atomically
+from baselines.training.names import WRAPPERS
+from baselines.training.settings import Settings, describe_fault
+from baselines.training.tables import without
+
+RUN_FORMAT = 2
 SETTINGS, CHECKPOINT, PROGRESS = "settings.json", "checkpoint.pt", "progress.csv"
 PROGRAM_OPTIONS = ("executable", "hfo_home", "private_network")
 PROGRESS_COLUMNS = ("steps", "episodes", "seconds")
 _LIBRARIES = ("soccer-envs", "torch", "stable-baselines3", "numba", "numpy", "gymnasium", "pettingzoo")
 
 
-def write_settings(folder: Path, settings: dict[str, Any]) -> None:
+def is_run(folder: Path) -> bool:
+    return (folder / SETTINGS).is_file()
+
+
+def write_settings(folder: Path, settings: Settings) -> None:
     versions = {"python": platform.python_version(), **{name: importlib.metadata.version(name) for name in _LIBRARIES}}
-    record = {"format": RUN_FORMAT, "settings": settings, "versions": versions}
+    record = {"format": RUN_FORMAT, "settings": settings.record(), "versions": versions}
     write_atomically(folder / SETTINGS, json.dumps(record, indent=2).encode() + b"\n")
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
+    """The run's settings, checked and in the present format. Nothing that they name is imported."""
+    version, settings = _read_record(folder)
+    path = folder / SETTINGS
+    try:
+        settings = _from_format_1(settings) if version == 1 else settings
+        # A default in the place of a lost key could be another run's.
+        return Settings(**{key: settings[key] for key in Settings.model_fields} | settings).record()
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: it lacks the setting {error}") from None
+    except ValidationError as error:
+        raise ValueError(f"{path} is damaged: {describe_fault(error)}") from None
+
+
+def _read_record(folder: Path) -> tuple[int, dict[str, Any]]:
     path = folder / SETTINGS
     if not path.is_file():
         raise FileNotFoundError(f"{folder} is not the folder of a run: it has no {SETTINGS}")
     try:
         record = json.loads(path.read_bytes())
-        version, settings = record["format"], record["settings"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is damaged: {error!r}") from None
-    if version != RUN_FORMAT:
-        raise ValueError(f"{folder} has run format {version}, and this release reads format {RUN_FORMAT}")
-    return settings
+        version, settings = record["format"], dict(record["settings"])
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: it lacks the key {error}") from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    if version not in range(1, RUN_FORMAT + 1):
+        raise ValueError(f"{folder} has run format {version}, and this release reads formats up to {RUN_FORMAT}")
+    return version, settings
+
+
+def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+    wrappers = {name: WRAPPERS[name] for name in ("encode_rays", "critic_state") if settings.pop(name)}
+    return {**settings, "wrappers": wrappers, "callbacks": [], "init": None}
+
+
+def has_stale_policy(folder: Path) -> bool:
+    """Whether the policy files are older than the checkpoint. Only a killed run of format 1 leaves them so.
+
+    A checkpoint is a zip file with a checksum for each tensor, and a current policy has some of those tensors.
+    """
+    policies = list(folder.glob("policy*.onnx"))
+    if _read_record(folder)[0] > 1 or not policies or not zipfile.is_zipfile(folder / CHECKPOINT):
+        return False
+    import onnx  # Here, because it is slow to import.
+    from google.protobuf.message import DecodeError
+
+    with zipfile.ZipFile(folder / CHECKPOINT) as checkpoint:
+        checksums = {entry.CRC for entry in checkpoint.infolist()}
+    try:
+        tensors = [tensor for path in policies for tensor in onnx.load_from_string(path.read_bytes()).graph.initializer]
+    except DecodeError:  # Whoever loads the file names that fault.
+        return False
+    weights = [tensor.raw_data for tensor in tensors if tensor.name.endswith(("weight", "bias"))]
+    return bool(weights) and not any(zlib.crc32(each) in checksums for each in weights if any(each))
 
 
 def read_progress(folder: Path) -> list[dict[str, str]]:
@@ -48,9 +100,9 @@ def read_progress(folder: Path) -> list[dict[str, str]]:
 
 
 def pack(folder: Path) -> dict[str, bytes]:
-    """The files of a run, to be unpacked elsewhere. The checkpoint is first, since the others are no use without it."""
+    """The files of a run by their relative paths, in the order in which a run writes them."""
     paths = [path for path in folder.rglob("*") if path.is_file() and path.name != LOCK and path.suffix != UNFINISHED]
-    paths.sort(key=lambda path: path.name != CHECKPOINT)
+    paths.sort(key=lambda path: (path.name != SETTINGS, path.suffix != ".onnx", path.name != CHECKPOINT))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -61,18 +113,4 @@ def unpack(files: dict[str, bytes], folder: Path) -> None:
 
 def without_programs(settings: dict[str, Any]) -> dict[str, Any]:
     """A run's folder may be someone else's, so it never decides which program is started, or how."""
-    game = {key: value for key, value in settings.get("game", {}).items() if key not in PROGRAM_OPTIONS}
-    return {**settings, "game": game}
-
-
-def policy_files(folder: Path) -> list[Path]:
-    """The team's one policy, or one per agent in their order."""
-    if (folder / "policy.onnx").is_file():
-        return [folder / "policy.onnx"]
-    named = [match for path in folder.iterdir() if (match := re.fullmatch(r"(policy_[a-z]+)_\d+\.onnx", path.name))]
-    if not named:
-        raise FileNotFoundError(f"{folder} has no policy yet: finish the run with --resume")
-    files = [folder / f"{named[0][1]}_{number}.onnx" for number in range(max(len(named), 2))]
-    if missing := [path.name for path in files if not path.is_file()]:
-        raise FileNotFoundError(f"{folder} has a policy per agent, but lacks {missing[0]}")
-    return files
+    return {**settings, "game": without(settings["game"], *PROGRAM_OPTIONS)}

@@ -1,99 +1,148 @@
-"""The env and the algorithm that a run's settings describe."""
+"""The env, the model and the callbacks that a run's settings describe."""
 
 import copy
-import pkgutil
-from dataclasses import dataclass
+import inspect
 from typing import Any
 
-import numpy as np
 import torch
-from torch import nn
+from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
 
 from baselines.common.networks import has_bfloat16, set_bfloat16
-from baselines.common.off_policy import SequenceAlgorithm
-from baselines.common.options import Positive, Table, Weight, keywords_of, require_known
-from baselines.encoding.vec_encode import VecEncode
+from baselines.common.options import keywords_of, require_known
 from baselines.league.league import League
+from baselines.training.actors import Actor, Weights, actors_of
 from baselines.training.names import ALGORITHMS, ENVS
-from baselines.training.recipes import Settings
-from soccer_envs import available_cores, make_batch, make_game
+from baselines.training.references import imported, recorded
+from baselines.training.schedules import FADE, Schedules
+from baselines.training.settings import PLAYER_OPTIONS, Settings
+from baselines.training.tables import is_ramp, without
+from baselines.wrappers.base import PolicyWrapper
+from soccer_envs import available_cores, make_batch
 
-
-class Ramp(Table):
-    """A model setting that moves in a line from `start` to `end`, over this share of the budget."""
-
-    start: Weight
-    end: Weight
-    over: Positive = 1.0
-
-
-@dataclass
-class _Schedule:
-    ramp: Ramp
-    learner: "Learner"
-
-    def __call__(self, _progress_in_steps: float) -> float:
-        return float(np.interp(self.learner.share_spent, (0, self.ramp.over), (self.ramp.start, self.ramp.end)))
+# The run itself decides these.
+_RESERVED_KEYWORDS = {"tensorboard_log", "seed", "device"}
 
 
 class Learner:
+    """Making one imports whatever the settings name as `module:name`."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.seconds = 0.0
+        self.interrupted = False
         self.milestones: list[dict[str, Any]] = []
-        # The other cores are busy with the networks.
-        batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **settings.game)
-        self._shaped_weights = batch.game.rewards.weights
-        self._sparse_weights = make_game(batch.game.id, **{**settings.game, "reward": "sparse"}).rewards.weights
-        self.league = League(batch, settings.opponents, settings.side, settings.seed)
-        encoded = VecEncode(self.league, settings.critic_state) if settings.encode_rays else None
-        self._encoder = encoded and encoded.encoder
-        env = encoded or self.league
+        self.schedules = Schedules(settings)
+        self.league = _make_league(settings)
+        self.wrappers = _wrap(self.league, imported(settings.wrappers))
+        self.model = self._make_model(self.wrappers[-1] if self.wrappers else self.league)
+        self.callbacks = [_make_callback(each) for each in imported(settings.callbacks)]
+        self.actors = self._make_actors()
+        self.league.follow(self.actors[0])
 
-        options = {key: self._scheduled(value) for key, value in settings.model.items()}
-        if encoded and encoded.critic_inputs:
-            options["policy_kwargs"] = {**options.get("policy_kwargs", {}), "critic_inputs": encoded.critic_inputs}
-        algorithm = pkgutil.resolve_name(ALGORITHMS[settings.algo])
-        require_known(options, keywords_of(algorithm) - {"tensorboard_log"}, "model setting")
-        threads = settings.threads or available_cores()
-        if issubclass(algorithm, SequenceAlgorithm):
-            options.setdefault("overlap", threads > 1)
-        torch.set_num_threads(max(threads // 2, 1) if options.get("overlap") else threads)
-        self.model = algorithm("MlpPolicy", env, seed=settings.seed, device=_device(settings.device), **options)
-        for policy in (self.model.policy, self._acting_policy):
-            set_bfloat16(policy, settings.bfloat16 and has_bfloat16(self.model.device))
-        self.league.follow(self.actors()[0], self.model.policy.stochastic)
+    def _make_model(self, env: VecEnv) -> BaseAlgorithm:
+        settings = self.settings
+        algorithm = imported(ALGORITHMS.get(settings.algo, settings.algo))
+        if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
+            raise TypeError(f"{recorded(settings.algo)} is not a subclass of Stable-Baselines3's BaseAlgorithm")
+        keywords, known = imported(settings.model), keywords_of(algorithm) - _RESERVED_KEYWORDS
+        policy = keywords.pop("policy", None) or _default_policy(algorithm, env)
+        require_known(keywords, known | {"policy"}, "model setting")
+        for key in [key for key, value in keywords.items() if is_ramp(value)]:
+            _require_schedulable(algorithm, key)
+            keywords[key] = self.schedules.values[key]
+        for wrapper in self.wrappers:
+            if extra := wrapper.policy_kwargs():
+                keywords["policy_kwargs"] = {**keywords.get("policy_kwargs", {}), **extra}
 
-    def _scheduled(self, value: Any) -> Any:
-        return _Schedule(Ramp(**value), self) if isinstance(value, dict) and {"start", "end"} & set(value) else value
+        if "overlap" in known:
+            keywords.setdefault("overlap", (settings.threads or available_cores()) > 1)
+        # Torch's threads wait for each other at every operation, which is very slow when other work takes a core.
+        threads = settings.threads or 1
+        torch.set_num_threads(max(threads // 2, 1) if keywords.get("overlap") else threads)
+        try:
+            return algorithm(policy, env, seed=settings.seed, device=_device(settings.device), **keywords)
+        except (AssertionError, NotImplementedError) as error:  # Stable-Baselines3's ways of refusing a space.
+            advice = "" if settings.game.get("flat_actions") else ". game.flat_actions=true gives other actions"
+            raise ValueError(f"{algorithm.__name__} refuses this game or these settings: {error}{advice}") from None
+
+    def _make_actors(self) -> list[Actor]:
+        """Per independent learner, the live network from the game's own observations to its actions' scores."""
+        acting_policy = getattr(self.model, "acting_policy", self.model.policy)
+        for policy in (self.model.policy, acting_policy):
+            set_bfloat16(policy, self.settings.bfloat16 and has_bfloat16(self.model.device))
+        actors = actors_of(acting_policy, self.league.batch.game, self.league.side)
+        for wrapper in reversed(self.wrappers):
+            actors = [wrapper.wrap_actor(actor).to(self.model.device) for actor in actors]
+        return actors
 
     @property
     def share_spent(self) -> float:
         return self.settings.budget.share_spent(self.league.steps, self.league.episodes, self.seconds)
 
-    @property
-    def _acting_policy(self) -> Any:
-        return getattr(self.model, "acting_policy", self.model.policy)
+    def actor_weights(self) -> list[Weights]:
+        return [actor.state_dict() for actor in self.actors]
 
-    def actors(self) -> list[nn.Module]:
-        """Per independent learner, the live network from the game's own observations to its scores."""
-        actors = self._acting_policy.actors()
-        if self._encoder is None:
-            return actors
-        return [copy.deepcopy(self._encoder).in_front_of(actor).to(self.model.device) for actor in actors]
+    def keep_milestone(self) -> None:
+        self.milestones.append({"steps": self.league.steps, "weights": copy.deepcopy(self.actor_weights())})
 
     def fade_shaping(self) -> None:
         if self.settings.fade_shaping:
-            faded = min(self.share_spent / self.settings.fade_shaping, 1.0)
-            self.league.batch.game.rewards.weights = (1 - faded) * self._shaped_weights + faded * self._sparse_weights
+            self.league.fade_reward(self.schedules.values[FADE].val)
 
     def require_finite(self) -> None:
         if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
             raise FloatingPointError("the loss was not finite, and nor are the weights")
 
-    def keep_milestone(self) -> None:
-        weights = [copy.deepcopy(actor.state_dict()) for actor in self.actors()]
-        self.milestones.append({"steps": self.league.steps, "weights": weights})
+
+def _make_league(settings: Settings) -> League:
+    options = imported(settings.game)
+    if settings.fade_shaping and callable(options.get("reward")):
+        raise ValueError("fade_shaping moves the weights of a reward's terms, and a reward function has none")
+    players = {name: options.get(name) for name in PLAYER_OPTIONS}
+    # One thread, since the other cores are for the networks.
+    batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **without(options, *PLAYER_OPTIONS))
+    return League(batch, settings.opponents, settings.side, settings.seed, **players)
+
+
+def _wrap(env: VecEnv, classes: dict[str, Any]) -> list[PolicyWrapper]:
+    """The wrappers, each around the one before it."""
+    wrappers: list[PolicyWrapper] = []
+    for name, wrapper_class in classes.items():
+        if wrapper_class is False:
+            continue
+        if not (isinstance(wrapper_class, type) and issubclass(wrapper_class, PolicyWrapper)):
+            raise TypeError(
+                f"wrappers.{name} must be false, or a subclass of baselines.wrappers.base.PolicyWrapper, so that the "
+                f"exported policy can do its work: not {recorded(wrapper_class)}"
+            )
+        wrappers.append(env := wrapper_class(env))
+    return wrappers
+
+
+def _default_policy(algorithm: type[BaseAlgorithm], env: VecEnv) -> str:
+    """Such as "MlpPolicy", "MlpLstmPolicy" or, for observations with messages, "MultiInputPolicy"."""
+    kind = "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp"
+    return next((alias for alias in algorithm.policy_aliases if alias.startswith(kind)), "MlpPolicy")
+
+
+def _require_schedulable(algorithm: type, key: str) -> None:
+    """A stock algorithm takes a function for some keywords only, and would fail much later on the others."""
+    for ancestor in algorithm.__mro__:
+        parameter = inspect.signature(ancestor.__init__).parameters.get(key)  # type: ignore[misc]
+        if parameter and parameter.annotation is not parameter.empty:
+            if not any(word in str(parameter.annotation) for word in ("Callable", "Schedule", "Any")):
+                raise ValueError(f"{algorithm.__name__} takes no schedule for {key}, so it cannot be a ramp")
+            return
+
+
+def _make_callback(given: Any) -> BaseCallback:
+    callback = given() if callable(given) and not isinstance(given, BaseCallback) else given
+    if not isinstance(callback, BaseCallback):
+        raise TypeError(f"a callback must be a BaseCallback, or make one without arguments: not {recorded(given)}")
+    return callback
 
 
 def _device(name: str) -> torch.device | str:

@@ -1,4 +1,4 @@
-"""The games and algorithms, as the command line names them."""
+"""The games, algorithms and wrappers that ship, as settings name them."""
 
 from soccer_envs import GAMES
 
@@ -17,3 +17,8 @@ ALGORITHMS = {
     "rnd-comm": "baselines.ddpg.ddpg:RNDDDPG",
 }
 DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm"}
+
+WRAPPERS = {
+    "encode_rays": "baselines.wrappers.rays:EncodeRays",
+    "critic_state": "baselines.wrappers.critic_state:CriticState",
+}

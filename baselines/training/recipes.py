@@ -1,95 +1,47 @@
-"""The settings of a run, and the TOML recipes that they come from."""
+"""From TOML recipes, and the changes that a user makes to them, to the settings of a run."""
 
 import functools
+import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any
 
-from pydantic import Field, PositiveInt, model_validator
-
-from baselines.common.options import Positive, Table, Weight, require_known
-from baselines.league.league import Opponents
-from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS, ENVS
-from baselines.training.tables import merged, parse_toml
+from baselines.common.options import require_known
+from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS
+from baselines.training.references import imported, is_reference, recorded
+from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings, backend_of, require_algorithm, require_env
+from baselines.training.tables import Edit, merged, parse_toml, without
+from baselines.training.weights import BY_ACTION_INDEX, inherited_settings
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8
-_BY_ACTION_INDEX = ("excluded_kinds", "rare_kinds", "upper_half")
-
-
-class Budget(Table):
-    """The first limit that is reached ends the run."""
-
-    steps: PositiveInt | None = None
-    episodes: PositiveInt | None = None
-    minutes: Positive | None = None
-
-    def share_spent(self, steps: int, episodes: int, seconds: float) -> float:
-        limits = ((steps, self.steps), (episodes, self.episodes), (seconds / 60, self.minutes))
-        return max(spent / limit for spent, limit in limits if limit)
-
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
-        if not (self.steps or self.episodes or self.minutes):
-            raise ValueError("the budget needs steps, episodes or minutes")
-        return self
-
-
-class Settings(Table):
-    env: str
-    algo: str
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    budget: Budget
-    num_envs: PositiveInt
-    side: str | None = None
-    # SoccerTwos only: encode the rays, and show the critic the true state.
-    encode_rays: bool = False
-    critic_state: bool = False
-    # The share of the budget over which the reward fades into the sparse one, whose optimum is the true one.
-    # 0 keeps the reward as it is.
-    fade_shaping: Weight = 0
-    threads: Annotated[int, Field(ge=1, le=256)] | None = None
-    device: str = "cpu"
-    # Hidden layers compute in bfloat16 if the CPU has instructions for it.
-    bfloat16: bool = False
-    log_seconds: Positive = 5
-    checkpoint_seconds: Annotated[float, Field(gt=0, le=60)] = 30
-    # How many earlier policies to export as well, evenly spread over the budget.
-    milestones: Annotated[int, Field(ge=0, le=100)] = 0
-    # Multiplies the logits of the exported policy. Above 1, it explores less than the policy that was trained.
-    sharpen: Positive = 1
-    game: dict[str, Any] = {}
-    opponents: Opponents = Opponents()
-    model: dict[str, Any] = {}
-
-    @model_validator(mode="after")
-    def _names_are_known(self) -> Self:
-        for key, choices in (("env", ENVS), ("algo", ALGORITHMS)):
-            name = getattr(self, key)
-            if name not in choices:
-                raise ValueError(f"unknown {key} {name!r}: choose from {', '.join(choices)}")
-        if misplaced := sorted(self.model.keys() & type(self).model_fields.keys()):
-            raise ValueError(f"{misplaced[0]} is not a setting of the model: in a recipe, put it above the first table")
-        if not isinstance(self.model.get("policy_kwargs", {}), dict):
-            raise ValueError("model.policy_kwargs must be a table, such as { net_arch = [128, 128] }")
-        if self.encode_rays and self.env != "soccer_twos":
-            raise ValueError("encode_rays is for soccer_twos only")
-        if self.critic_state and (not self.encode_rays or self.algo in ("dqn", "poca")):
-            raise ValueError("critic_state needs encode_rays, and is not for dqn or poca")
-        return self
 
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml") if not path.stem.startswith("_"))
 
 
-def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, Any]:
-    """A recipe of ours by name, or a file, on top of the one that it `extends`."""
-    path = RECIPES / f"{name}.toml" if (RECIPES / f"{name}.toml").is_file() else beside / Path(name).expanduser()
+def _is_shipped(name: str) -> bool:
+    return Path(name).name == name and (RECIPES / f"{name}.toml").is_file()
+
+
+def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> list[dict[str, Any]]:
+    """A recipe of ours by name, or a file, after those that it extends.
+
+    The first of the list is empty unless it is one of ours: the default recipe goes there.
+    """
+    path = RECIPES / f"{name}.toml" if _is_shipped(name) else beside / Path(name).expanduser()
     if not path.is_file():
         raise ValueError(f"no recipe {name!r}: it is neither a file nor one of {', '.join(recipe_names())}")
     if depth > MAX_RECIPE_DEPTH:
         raise ValueError(f"{path} extends itself, or more than {MAX_RECIPE_DEPTH} other recipes")
+    recipe = _parse_recipe(path)
+    if "extends" in recipe:
+        return [*read_recipe(str(recipe.pop("extends")), path.parent, depth + 1), recipe]
+    return [recipe] if _is_shipped(name) else [{}, recipe]
+
+
+def _parse_recipe(path: Path) -> dict[str, Any]:
     try:
         recipe = parse_toml(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
@@ -102,58 +54,95 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> dict[str, A
     require_known(recipe, [*Settings.model_fields, "extends"])
     if "budget" in recipe:  # A misspelt limit is a fault even where another budget replaces it.
         Budget.model_validate(recipe["budget"])
-    if "extends" not in recipe:
-        return recipe
-    return overridden(read_recipe(str(recipe.pop("extends")), path.parent, depth + 1), recipe)
+    return recipe
 
 
 def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A new budget replaces the old one whole, or a forgotten limit would end the run early.
-
-    A new reward is kept throughout, unless it comes with its own `fade_shaping`. New actions drop the settings
-    that point into the old ones.
-    """
-    kept = {key: value for key, value in recipe.items() if key != "budget" or key not in changes}
-    game = changes.get("game")
-    own_actions = "defense_actions" if changes.get("side", recipe.get("side")) == "defense" else "actions"
-    if isinstance(game, dict) and "model" in kept and own_actions in game:
-        kept["model"] = {key: value for key, value in kept["model"].items() if key not in _BY_ACTION_INDEX}
-    if isinstance(game, dict) and "reward" in game:
+    """`recipe` with `changes`, and without those of its settings that were written for what has changed."""
+    for name in ("game", "model", "opponents", "wrappers", "budget"):
+        if not isinstance(changes.get(name, {}), dict):
+            raise ValueError(f"{name} must be a table, not {changes[name]!r}")
+    game, old_game = changes.get("game", {}), recipe.get("game", {})
+    kept, model = dict(recipe), dict(recipe.get("model", {}))
+    if "budget" in changes:  # A forgotten limit would end the run early.
+        kept.pop("budget", None)
+    if _differs(game, old_game, "opponent"):
+        kept.pop("opponents", None)
+    if _replaces_reward(game, old_game):
         kept.pop("fade_shaping", None)
-        preset = recipe.get("game", {}).get("reward")
-        if (
-            isinstance(preset, str)
-            and isinstance(terms := game["reward"], dict)
-            and not {"goal", "result"} & set(terms)
-        ):
-            raise ValueError(f"the reward {terms} would replace all of {preset!r}: give goal a weight too, even 0")
-    return merged(kept, changes)
+
+    own_actions = "defense_actions" if changes.get("side", recipe.get("side")) == "defense" else "actions"
+    if _differs(game, old_game, own_actions):
+        model = without(model, *BY_ACTION_INDEX)
+        if "initial_std" in model.get("policy_kwargs", {}):
+            model["policy_kwargs"] = without(model["policy_kwargs"], "initial_std")
+    if changes.get("model", {}).get("policy", "MlpPolicy") not in ("MlpPolicy", model.get("policy")):
+        model.pop("policy_kwargs", None)
+        kept["wrappers"] = without(recipe.get("wrappers", {}), "critic_state")
+    return merged({**kept, "model": model}, changes)
+
+
+def _differs(changes: dict[str, Any], old: dict[str, Any], key: str) -> bool:
+    return key in changes and recorded(changes[key]) != recorded(old.get(key))
+
+
+def _replaces_reward(game: dict[str, Any], old_game: dict[str, Any]) -> bool:
+    """A dotted key changes one weight of a table. It cannot do that to a preset, whose other terms would be lost."""
+    reward, old = game.get("reward"), old_game.get("reward")
+    if isinstance(reward, Edit) and isinstance(old, dict):
+        return False
+    if isinstance(reward, dict) and isinstance(old, str) and not {"goal", "result"} & set(reward):
+        raise ValueError(f"the reward {reward} would replace all of {old!r}: give goal a weight too, even 0")
+    return "reward" in game
+
+
+def _layered(layers: list[dict[str, Any]]) -> dict[str, Any]:
+    return functools.reduce(overridden, layers, {})
+
+
+def _default_recipe(env: str, algo: Any) -> str:
+    """`ENV-ALGO`. A subclass of one of our algorithms gets its parent's, and any other only the game's settings."""
+    algo = imported(algo) if is_reference(algo) else algo
+    names = [algo]
+    if isinstance(algo, type):
+        ancestors = [f"{each.__module__}:{each.__name__}" for each in algo.__mro__]
+        names = [name for ancestor in ancestors for name, path in ALGORITHMS.items() if path == ancestor][:1]
+    return next((f"{env}-{name}" for name in names if _is_shipped(f"{env}-{name}")), f"_{env}")
 
 
 def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
-    """The default recipe of the game and algorithm, under `recipe`, under `changes`.
+    """`changes`, over `recipe`, over the default recipe of the game and algorithm unless `recipe` builds on ours.
 
-    A real backend has settings of its own, which replace those of a recipe for the simulator.
+    A real backend has settings of its own, which replace those of a recipe for the simulator. With `init`, the
+    networks are those of that run.
     """
-    own = read_recipe(recipe) if recipe else {}
-    for key in ("env", "algo"):
-        if key in own and changes.get(key, own[key]) != own[key]:
-            raise ValueError(f"the recipe {recipe} is for {key} {own[key]}, not {changes[key]}")
-    chosen = overridden(own, changes)
-    env = str(chosen.setdefault("env", "soccer_twos"))
-    default = f"{env}-{chosen.setdefault('algo', DEFAULT_ALGORITHMS.get(env))}"
-    base = {}
-    if recipe not in recipe_names():
-        if default not in recipe_names():
-            raise ValueError(f"no recipe for {chosen['algo']} on {env}: there are {', '.join(recipe_names())}")
-        base = read_recipe(default)
-    backend = f"_backend_{backend_of(chosen)}"
-    for_backend = read_recipe(backend) if (RECIPES / f"{backend}.toml").is_file() else {}
-    # A recipe that names the backend itself was written for it.
-    layers = (base, for_backend, own) if backend_of(own) == backend_of(chosen) else (base, own, for_backend)
-    return Settings(**functools.reduce(overridden, (*layers, changes)))
+    layers = read_recipe(recipe) if recipe else [{}]
+    own = _layered(layers)
+    if "env" in own and changes.get("env", own["env"]) != own["env"]:
+        raise ValueError(f"the recipe {recipe} is for env {own['env']}, not {changes['env']}")
+    if "algo" in own and changes.get("algo") in set(ALGORITHMS) - {own["algo"]}:
+        raise ValueError(f"the recipe {recipe} is for algo {own['algo']}, not {changes['algo']}")
+    given = merged(own, changes)
+    inherited = inherited_settings(Path(given["init"]), given) if given.get("init") else {}
+
+    chosen = {"env": "soccer_twos", **inherited, **given}
+    require_env(env := chosen["env"])
+    require_algorithm(algo := chosen.get("algo", DEFAULT_ALGORITHMS[env]))
+    if not layers[0]:
+        layers[:1] = read_recipe(_default_recipe(env, algo))
+    if _is_shipped(backend := f"_backend_{backend_of(chosen)}"):
+        # A recipe that names the backend itself was written for it.
+        written_for_it = [index for index, layer in enumerate(layers) if backend_of(layer) == backend_of(chosen)]
+        layers.insert(min(written_for_it, default=len(layers)), _layered(read_recipe(backend)))
+    return Settings(**{**_layered([*layers, inherited, changes]), "env": env, "algo": algo})
 
 
-def backend_of(settings: dict[str, Any]) -> Any:
-    game = settings.get("game")
-    return game.get("backend", "native") if isinstance(game, dict) else "native"
+def changes_from(assigned: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """What `--set`, and the options that stand for settings, change in a recipe. An option of None is not given."""
+    given = {key: value for key, value in options.items() if value is not None}
+    budget = {key: given.pop(key) for key in Budget.model_fields if key in given}
+    game = {key: given.pop(key) for key in ("backend", *PLAYER_OPTIONS) if key in given}
+    if "init" in given:
+        given["init"] = os.fspath(given["init"])
+    tables = {name: Edit(table) for name, table in (("budget", budget), ("game", game)) if table}
+    return merged(merged(assigned, given), tables)

@@ -4,7 +4,7 @@ import torch
 
 import soccer_envs
 from baselines import PPO, RNDDDPG, MaskablePPO, train
-from baselines.judging.entrants import game_for
+from baselines.judging.entrants import lineup_for
 from baselines.training.learner import Learner
 from baselines.training.recipes import recipe_names, resolve_settings
 from tests.commands.conftest import run
@@ -32,7 +32,7 @@ def test_ppo_learns_to_aim_a_parameterized_kick(tmp_path):
 
 def test_an_exported_maskable_policy_keeps_to_the_masks_unasked(tmp_path):
     run(train, "--recipe", "hfo-2v1-maskable", "--set", "num_envs=4", "--steps", 600, "--threads", 1, "--out", "run")
-    game, _ = game_for(["run"], None, {"offense_on_ball": 1})
+    game = lineup_for(["run"], None, {"offense_on_ball": 1}).game
     obs, info = soccer_envs.Batch(game, 200).reset(seed=0)
     kinds = soccer_envs.load_policy("run/policy.onnx", game, seed=0)(obs.reshape(400, -1)).reshape(200, 2)
     assert info["kind_mask"][0].tolist() == [[1, 1, 1, 1], [1, 0, 0, 0]]

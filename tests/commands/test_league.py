@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from baselines.encoding.overview import overview
-from baselines.encoding.rays import RayEncoder
 from baselines.league.league import League, Opponents
+from baselines.league.opponents import share_out
+from baselines.training.actors import ActionLayout, PlainActor
+from baselines.wrappers.critic_state import overview
+from baselines.wrappers.rays import RayEncoder, mirrored_actions
 from soccer_envs import make_batch
 from tests.contract.cases import TWOS, action_script
 
@@ -12,7 +16,7 @@ from tests.contract.cases import TWOS, action_script
 def league(matches, **opponents):
     env = League(make_batch(TWOS, matches, reward={"goal": -1.0}), Opponents(**opponents), seed=0)
     actor = torch.nn.Linear(336, 9)
-    env.follow(actor)
+    env.follow(PlainActor(actor, ActionLayout(env.batch.game, "blue", env.action_space), stochastic=True))
     env.reset()
     return env, actor
 
@@ -44,7 +48,7 @@ def test_snapshots_are_frozen_and_an_opponent_stays_for_its_episode():
     for _ in range(3):
         env.step(np.zeros((4, 3), int))
     assert len(env.pool.snapshots) == 2 and first not in env.pool.snapshots
-    assert torch.allclose(env.pool.snapshots[0].actor.bias, first.actor.bias + 1)
+    assert torch.allclose(env.pool.snapshots[0].actor.network.bias, first.actor.network.bias + 1)
     finish(env, [1, 0])
     assert first.rating < 1200 and env._facing[1] is first and env._facing[0] in env.pool.snapshots
 
@@ -60,7 +64,7 @@ def test_mirror_images_encode_alike_and_act_in_mirror():
     for actions in action_script(batch, 3):
         obs, mirror_obs = (
             batch.step(actions)[0],
-            mirror.step(encoder.real_actions(actions.reshape(-1, 3), np.ones(200)).reshape(actions.shape))[0],
+            mirror.step(mirrored_actions(actions.reshape(-1, 3), np.ones(200)).reshape(actions.shape))[0],
         )
     (features, flipped), (mirror_features, mirror_flipped) = (
         encoder(torch.from_numpy(each).flatten(0, 1)) for each in (obs, mirror_obs)
@@ -68,3 +72,34 @@ def test_mirror_images_encode_alike_and_act_in_mirror():
     assert (flipped != mirror_flipped).float().mean() > 0.95
     assert ((features - mirror_features).abs().amax(1) < 0.01).float().mean() > 0.95
     np.testing.assert_allclose(overview(batch.get_state()), overview(mirror.get_state()), atol=1e-4)
+
+
+@given(st.lists(st.sampled_from([0, 0.001, 0.3, 5]), min_size=1, max_size=6).filter(any), st.integers(6, 300))
+def test_every_opponent_with_a_weight_gets_matches_in_about_that_proportion(weights, matches):
+    counts = np.bincount(share_out(weights, matches), minlength=len(weights))
+    assert counts.sum() == matches and ((counts > 0) == np.greater(weights, 0)).all()
+    assert np.abs(counts - matches * np.divide(weights, sum(weights))).max() <= len(weights)
+
+
+def test_joint_actions_mirror_as_their_branches_do():
+    branches = mirrored_actions(np.argwhere(np.ones((3, 3, 3))), np.ones(27))
+    assert mirrored_actions(np.arange(27), np.ones(27)).tolist() == (branches @ [9, 3, 1]).tolist()
+
+
+def test_a_teammate_plays_beside_each_learner():
+    env = League(make_batch(TWOS, 2), Opponents(latest=1, fixed={"scripted": 1}), teammate="still")
+    assert env.seats.learning.tolist() == [[True, False, True, False], [True, False, False, False]]
+    env.seed(0)
+    env.reset()
+    env.step(np.ones((3, 3), int))
+    assert env.batch.get_state()["vel"].any(-1).tolist() == [[True, False, True, False], [True, False, True, True]]
+
+
+def test_the_reward_fades_until_another_is_set():
+    env = League(make_batch(TWOS, 1, reward={"distance": 1.0}), Opponents(latest=1))
+    env.reset()
+    for change, weight in ((lambda: None, 0.25), (lambda: env.set_attr("reward", {"distance": 2.0}), 2)):
+        change()
+        env.fade_reward(0.75)
+        rewards = env.step(np.ones((4, 3), int))[1]
+        np.testing.assert_allclose(rewards, weight * env.batch.events["distance"][0], rtol=1e-6)

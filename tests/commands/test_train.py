@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import os
 import shutil
@@ -18,11 +19,13 @@ from baselines import plot, train
 from baselines.common.cli import parse_assignments
 from baselines.common.files import output_folder
 from baselines.training import folder as run_folder
-from baselines.training.checkpoint import load_checkpoint, save_checkpoint
-from baselines.training.export import export_policies
+from baselines.training.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
 from baselines.training.learner import Learner
 from baselines.training.progress import ProgressLog
-from baselines.training.recipes import Settings, recipe_names, resolve_settings
+from baselines.training.recipes import recipe_names, resolve_settings
+from baselines.training.saving import Saver
+from baselines.training.settings import Settings
+from baselines.wrappers.rays import mirrored_actions
 from soccer_envs import load_policy, make_batch
 from tests.commands.conftest import TINY, TINY_REPLAY, run
 from tests.contract.cases import HFO, TWOS, action_script
@@ -36,7 +39,7 @@ def checkpoint(folder):
 
 def learner_of(folder):
     learner = Learner(Settings(**run_folder.read_settings(folder)))
-    load_checkpoint(learner, folder)
+    load_checkpoint(learner, read_checkpoint(folder))
     return learner
 
 
@@ -44,12 +47,12 @@ def test_a_run_leaves_its_files_and_says_what_to_do_with_them(twos_run):
     folder, output = twos_run
     record = json.loads((folder / "settings.json").read_text())
     assert record["settings"]["budget"] == {"steps": 4000, "episodes": None, "minutes": None}
-    assert record["versions"]["torch"] == torch.__version__
+    assert record["versions"]["torch"] == importlib.metadata.version("torch")
     progress = pd.read_csv(folder / "progress.csv")
     assert {"selfplay/elo", "train/kl_q_ratio"} <= set(progress) and progress["steps"].iloc[-1] >= 4000
     plotted = EventAccumulator(str(folder / "tensorboard")).Reload().Scalars("episodes")
     assert [(each.step, each.value) for each in plotted] == list(zip(progress.steps, progress.episodes, strict=True))
-    assert "shaped" in output and f"baselines.evaluate '{folder}'" in output
+    assert "shaped" in output and f'baselines.evaluate "{folder}"' in output
     assert str(ROOT).encode() not in (folder / "policy.onnx").read_bytes()
 
 
@@ -60,7 +63,7 @@ def test_the_exported_policy_plays_as_the_model_does(twos_run):
     for _ in range(10):
         raw = learner.league.seats.set_state({})
         actions = learner.model.predict(encoded, deterministic=True)[0]
-        np.testing.assert_array_equal(policy(raw), env.encoder.real_actions(actions, env._mirrored))
+        np.testing.assert_array_equal(policy(raw), mirrored_actions(actions, env.mirrored))
         encoded = env.step(actions)[0]
 
 
@@ -198,7 +201,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
         (["--set", "model.gamma=high"], "gamma"),
         (["--set", "model.buffer_size=1e12"], "GiB"),
         (["--set", "opponents.fixed.nobody=1"], "nobody"),
-        (["--env", "hfo", "--algo", "poca"], "no recipe for poca on hfo"),
+        (["--env", "hfo", "--algo", "poca"], "Discrete"),
         (["--recipe", "nowhere.toml"], "nowhere.toml"),
         (["--set", "game.reward.pass=0.1"], "give goal a weight"),
         (["--minutes", "0"], "minutes"),
@@ -248,9 +251,10 @@ def test_bfloat16_is_used_only_where_the_cpu_has_it_and_is_never_exported(algo, 
     for present in (False, True):
         monkeypatch.setattr(torch.cpu, "get_capabilities", lambda present=present: {"avx512_bf16": present})
         learner = Learner(resolve_settings(None, {"algo": algo, "num_envs": 8, "threads": 1}))
-        scores[present] = learner.actors()[0](torch.from_numpy(rows)).detach()
+        scores[present] = learner.actors[0]({"observation": torch.from_numpy(rows)})["scores"].detach()
     assert 0 < (scores[True] - scores[False]).abs().max() < 0.03 * scores[False].abs().max()
-    (exported,) = onnxruntime.InferenceSession(export_policies(learner, tmp_path)[0]).run(None, {"observation": rows})
+    Saver(learner, tmp_path).save()
+    (exported,) = onnxruntime.InferenceSession(tmp_path / "policy.onnx").run(None, {"observation": rows})
     np.testing.assert_allclose(exported, scores[False], atol=1e-6)
 
 

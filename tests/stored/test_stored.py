@@ -12,7 +12,7 @@ import torch
 import baselines
 import soccer_envs
 from baselines import evaluate, train
-from baselines.judging.entrants import game_for
+from baselines.judging.entrants import lineup_for
 from tests.commands.conftest import run
 from tests.stored.make_0_1_0 import MODELS, RUNS, STATES, features, make_env
 
@@ -21,7 +21,7 @@ STORED = Path(__file__).parent / "0.1.0"
 
 def assert_plays_as_stored(folder, name):
     expected = dict(np.load(STORED / "runs" / f"{name}.npz"))
-    game = game_for([str(folder)], None, {})[0]
+    game = lineup_for([folder], None, {}).game
     actions = soccer_envs.load_policy(min(folder.glob("*.onnx")), game, deterministic=True)(expected.pop("rows"))
     for key, values in expected.items():
         np.testing.assert_allclose(actions[key] if isinstance(actions, dict) else actions, values, atol=1e-5)
@@ -60,3 +60,24 @@ def test_a_saved_state_replays(name):
     batch.set_state(dict(np.load(STORED / "states" / f"{name}.npz")))
     last = [features(batch.step(actions)[0]) for actions in replay["actions"]][-1]
     np.testing.assert_allclose(last, replay["last"], atol=1e-4)
+
+
+def test_a_finished_run_goes_on_without_raising_its_learning_rate(tmp_path):
+    folder = shutil.copytree(STORED / "runs" / "soccer_twos-a2c", tmp_path / "run")
+    run(train, "--resume", folder, "--steps", 4000)
+    assert pd.read_csv(folder / "progress.csv")["train/learning_rate"].iloc[-1] == pytest.approx(2e-5)
+    assert_plays_as_stored(next(folder.glob("finished/*")), "soccer_twos-a2c")
+
+
+def test_a_policy_that_a_killed_run_left_behind_its_checkpoint_is_noticed_and_kept(tmp_path):
+    folder = shutil.copytree(STORED / "runs" / "soccer_twos-a2c", tmp_path / "run")
+    checkpoint = torch.load(folder / "checkpoint.pt")
+    for weights in checkpoint["model"]["policy"].values():
+        weights *= -1
+    checkpoint["league"]["pool"]["snapshots"].pop()
+    torch.save(checkpoint, folder / "checkpoint.pt")
+    assert "older than its checkpoint" in run(evaluate, folder, fails=True)
+    run(train, "--resume", folder)
+    run(evaluate, folder, "--matches", 2)
+    (kept,) = folder.glob("finished/*/policy.onnx")
+    assert kept.read_bytes() == (STORED / "runs" / "soccer_twos-a2c" / "policy.onnx").read_bytes()

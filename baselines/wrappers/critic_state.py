@@ -11,9 +11,49 @@ from typing import Any
 
 import numba
 import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from baselines.training.actors import Actor
+from baselines.wrappers.base import PolicyWrapper
 
 _PER_PLAYER = 11
 OVERVIEW_SIZE = 4 * _PER_PLAYER + 4
+
+
+class CriticState(PolicyWrapper):
+    """Ends each observation with the true state, and tells the policy to show that to its critic only."""
+
+    def __init__(self, venv: VecEnv) -> None:
+        self._seats = venv.get_attr("seats", 0)[0]
+        if self._seats.batch.game.id != "soccer/soccer_twos-v0":
+            raise ValueError("CriticState is for SoccerTwos only")
+        width = spaces.flatdim(venv.observation_space) + OVERVIEW_SIZE
+        super().__init__(venv, spaces.Box(-np.inf, np.inf, (width,), np.float32))
+
+    def policy_kwargs(self) -> dict[str, Any]:
+        return {"critic_inputs": OVERVIEW_SIZE}
+
+    def wrap_actor(self, actor: Actor) -> Actor:
+        return actor
+
+    def _with_state(self, obs: Any) -> np.ndarray:
+        seats = self._seats
+        self._states = overview(seats.batch.get_state())[seats.matches, seats.columns]
+        rows = np.empty((self.num_envs, obs.shape[1] + OVERVIEW_SIZE), np.float32)
+        return np.concatenate([obs, self._states], axis=1, out=rows)
+
+    def reset(self) -> np.ndarray:
+        return self._with_state(self.venv.reset())
+
+    def step_wait(self) -> VecEnvStepReturn:
+        obs, rewards, dones, infos = self.venv.step_wait()
+        # The last state of a match is gone once it has restarted, so the one before it stands in.
+        for slot in dones.nonzero()[0].tolist():
+            last = infos[slot]["terminal_observation"]
+            infos[slot]["terminal_observation"] = np.concatenate([last, self._states[slot]])
+        return self._with_state(obs), rewards, dones, infos
 
 
 def overview(state: Mapping[str, np.ndarray]) -> np.ndarray:

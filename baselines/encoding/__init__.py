@@ -1,1 +1,0 @@
-"""What the networks of the SoccerTwos recipes are fed."""

@@ -1,0 +1,160 @@
+"""Training until the budget is spent, with logs and checkpoints on the way."""
+
+import contextlib
+import gc
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from tqdm import tqdm
+
+from baselines.common.cli import command_line
+from baselines.training.folder import CHECKPOINT
+from baselines.training.learner import Learner
+from baselines.training.progress import ProgressLog
+from baselines.training.saving import Saver
+from baselines.training.schedules import PROGRESS
+from soccer_envs import EngineError
+
+_ENDLESS = 10**18
+_BAR_LAYOUT = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+
+
+def train(learner: Learner, folder: Path, saver: Saver, quiet: bool) -> None:
+    """Until the budget is spent, a callback says stop, or a signal comes. `learner.interrupted` tells the last."""
+    learner.model.set_logger(Logger(folder=None, output_formats=[]))
+    bar = tqdm(total=1, initial=learner.share_spent, bar_format=_BAR_LAYOUT, mininterval=1, smoothing=0, disable=quiet)
+    monitor = _RunMonitor(learner, saver, ProgressLog(folder, learner.league.steps), bar)
+    resume = command_line("--resume", folder)
+    with bar, _fast_process(), _stopping_on_signal(learner), _progress_by_budget(learner):
+        try:
+            callbacks = [monitor, *learner.callbacks]
+            learner.model.learn(_ENDLESS, callback=callbacks, log_interval=_ENDLESS, reset_num_timesteps=False)
+            monitor.report()
+            saver.save()
+        except OSError as error:
+            raise OSError(f"{error}. To go on from the last checkpoint: {resume}") from None
+        except EngineError as error:
+            saver.save()
+            raise EngineError(f"{error}. The run is saved: go on with {resume}") from None
+        except FloatingPointError as error:
+            raise FloatingPointError(
+                f"training diverged at step {learner.league.steps:,}: {error}. {folder / CHECKPOINT} is the last "
+                "good checkpoint; resume it with a lower model.learning_rate"
+            ) from None
+
+
+class _RunMonitor(BaseCallback):
+    """Keeps the clock and the schedules, logs, saves, and stops the model when the budget is spent."""
+
+    def __init__(self, learner: Learner, saver: Saver, log: ProgressLog, bar: tqdm) -> None:
+        super().__init__()
+        self._learner, self._saver, self._log, self._bar = learner, saver, log, bar
+        self._clock_origin: float | None = None
+        self._saved_at = self._logged_at = learner.seconds
+        self._logged_steps = learner.league.steps
+
+    def _on_rollout_start(self) -> None:
+        self._learner.require_finite()
+        self._learner.fade_shaping()
+
+    def _on_step(self) -> bool:
+        learner, settings = self._learner, self._learner.settings
+        if self._clock_origin is None:  # After the first step, which may have compiled the simulator.
+            self._clock_origin = time.monotonic() - learner.seconds
+        learner.seconds = time.monotonic() - self._clock_origin
+        spent = min(learner.share_spent, 1.0)
+        learner.schedules.advance(spent)
+        self._bar.update(spent - self._bar.n)
+        if len(learner.milestones) < min(int(spent * (settings.milestones + 1)), settings.milestones):
+            learner.keep_milestone()
+        if learner.seconds - self._logged_at >= settings.log_seconds:
+            self.report()
+        if learner.seconds - self._saved_at >= settings.checkpoint_seconds:
+            self._saver.save()
+            self._saved_at = time.monotonic() - self._clock_origin
+        return spent < 1 and not learner.interrupted
+
+    def report(self) -> None:
+        """Write a row of the log, and show its main figures beside the bar."""
+        learner, league = self._learner, self._learner.league
+        if league.steps == self._logged_steps:
+            return
+        speed = (league.steps - self._logged_steps) / max(learner.seconds - self._logged_at, 1e-3)
+        self._logged_at, self._logged_steps = learner.seconds, league.steps
+        row = {"steps": league.steps, "episodes": league.episodes, "seconds": learner.seconds}
+        row |= {"steps_per_second": speed, **league.statistics()}
+        if episodes := self.model.ep_info_buffer:
+            row["episode/reward"] = float(np.mean([episode["r"] for episode in episodes]))
+            row["episode/length"] = float(np.mean([episode["l"] for episode in episodes]))
+        row |= {key: float(value) for key, value in self.logger.name_to_value.items() if isinstance(value, Real)}
+        self._log.write(row)
+        notes = [f"{tqdm.format_sizeof(league.steps)} steps"]
+        notes += [f"wins {rate:.0%}{league.against(name)}" for name, rate in league.win_rates().items()]
+        if league.pool:
+            notes.append(f"Elo {league.pool.rating:.0f}")
+        self._bar.set_postfix_str(", ".join(notes))
+
+
+@contextlib.contextmanager
+def _progress_by_budget(learner: Learner) -> Iterator[None]:
+    """Stable-Baselines3 measures progress in steps of one `learn`. A budget may be in minutes, and span several."""
+    model, progress = learner.model, learner.schedules.values[PROGRESS]
+
+    def update_progress(num_timesteps: int, total_timesteps: int) -> None:
+        model._current_progress_remaining = 1 - progress.val
+
+    overrides: dict[str, Any] = {"_update_current_progress_remaining": update_progress}
+    not_saved = [*model._excluded_save_params(), *overrides, "_excluded_save_params"]
+    overrides["_excluded_save_params"] = not_saved.copy
+    vars(model).update(overrides)
+    try:
+        yield
+    finally:
+        for name in overrides:
+            delattr(model, name)
+
+
+@contextlib.contextmanager
+def _stopping_on_signal(learner: Learner) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM ends the run between two steps. The second acts as usual."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    usual = {number: signal.getsignal(number) for number in numbers}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def stop(*_: Any) -> None:
+        learner.interrupted = True
+        restore()
+
+    for number in usual:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        restore()
+
+
+@contextlib.contextmanager
+def _fast_process() -> Iterator[None]:
+    """Two settings of the whole process, for as long as the training lasts."""
+    # Adam's moments of unused weights decay into denormal numbers, which are very slow.
+    torch.set_flush_denormal(True)
+    # A VecEnv's thousands of info dicts set off the garbage collector, which would walk all of torch each time.
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        torch.set_flush_denormal(False)

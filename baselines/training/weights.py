@@ -1,0 +1,81 @@
+"""The settings that give a run's weights their meaning. A run that uses those weights must keep them."""
+
+from pathlib import Path
+from typing import Any
+
+from baselines.common.cli import command_line
+from baselines.training.folder import read_settings, without_programs
+from baselines.training.names import ENVS
+from baselines.training.references import is_reference, user_code_in
+from baselines.training.settings import PLAYER_OPTIONS, Settings, short_name
+from baselines.training.tables import leaves, map_values, merged, without
+from soccer_envs import make_game
+
+# Model settings that point into the list of actions.
+BY_ACTION_INDEX = ("excluded_kinds", "rare_kinds", "upper_half")
+_NETWORK_SETTINGS = ("policy", "policy_kwargs", "critic", "independent", "parameter_kinds", *BY_ACTION_INDEX)
+# Game options that change what a player is paid, or where it starts, and never what it sees or can do.
+_TRAINING_OPTIONS = ("reward", "start")
+
+
+def _network_settings(record: dict[str, Any]) -> dict[str, Any]:
+    model = {key: record["model"][key] for key in _NETWORK_SETTINGS if key in record["model"]}
+    wrappers = {name: wrapper for name, wrapper in record["wrappers"].items() if wrapper}
+    return {"env": record["env"], "algo": record["algo"], "wrappers": wrappers, "model": model}
+
+
+def inherited_settings(source: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """What a new run takes from the run in `source`, whose weights it starts from, besides the settings `given`."""
+    stored = without_programs(read_settings(source))
+    inherited = _network_settings(stored)
+    if given.get("env", stored["env"]) == stored["env"]:
+        game = without(stored["game"], "backend", *_TRAINING_OPTIONS, *PLAYER_OPTIONS)
+        inherited |= {"side": stored["side"], "game": game}
+    require_code_given(inherited, given, source)
+    return inherited
+
+
+def require_code_given(stored: dict[str, Any], given: dict[str, Any], folder: Path) -> None:
+    """Refuse unless every setting of `stored` that names a user's code is replaced by one of `given`."""
+    blanked = map_values(lambda value: None, given)
+    if missing := user_code_in(merged(stored, blanked)):
+        options = command_line(*options_giving(missing))
+        raise ValueError(f"{folder} names code that is imported only if you give it again: {options}")
+
+
+def options_giving(code: dict[str, Any]) -> list[str]:
+    """The words of a command line that give these settings, each a `module:name` or a list of them."""
+    words: list[str] = []
+    for key, value in code.items():
+        text = f"[{','.join(map(str, value))}]" if isinstance(value, list) else value
+        words += ["--algo", text] if key == "algo" else ["--set", f"{key}={text}"]
+    return words
+
+
+def require_same_meaning(stored: dict[str, Any], settings: Settings, folder: Path, *may_differ: str) -> None:
+    """Refuse `settings` under which the weights of a run with the `stored` settings would mean something else."""
+    before, now = _meaning(stored), _meaning(settings.record())
+    for key in without(before | now, *may_differ):
+        if before.get(key) != now.get(key):
+            raise ValueError(
+                f"the weights in {folder} were trained with {key} = {before.get(key)!r}, and other networks, "
+                f"inputs or actions ({now.get(key)!r} here) would change their meaning"
+            )
+
+
+def _meaning(record: dict[str, Any]) -> dict[str, Any]:
+    """By dotted key. A class counts by its own name, since there are several ways to import one."""
+    options = without(without_programs(record)["game"], "backend", "fullstate", *_TRAINING_OPTIONS, *PLAYER_OPTIONS)
+    game = make_game(ENVS[record["env"]], **options)
+    side = game.playing_side(record["side"])
+    agent = game.teams[side][0]
+    players = {
+        "game": game.id,
+        **game.policy_interface(side),
+        "messages": options.get("messages") or None,
+        "action space": str(game.action_spaces[agent]),
+    }
+    networks = without(_network_settings(record), "env")
+    networks = map_values(lambda value: short_name(value) if is_reference(value) else value, networks)
+    networks["wrappers"] = list(networks["wrappers"].values())
+    return players | {".".join(path): value for path, value in leaves(networks)}
