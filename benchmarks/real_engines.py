@@ -1,4 +1,4 @@
-"""python -m benchmarks.real_engines: policies on the real HFO server, and what many envs leave behind."""
+"""python -m benchmarks.real_engines: policies on the real HFO server, and a check that closed envs leave nothing."""
 
 import shlex
 import sys
@@ -20,6 +20,7 @@ UNITY_STAND_IN = Path(__file__).parent.parent / "tests" / "bridges" / "unity_pla
 
 
 def compare(env_id: str, policy: str, episodes: int, options: dict[str, Any], real: dict[str, Any]) -> None:
+    """Print a policy's share of goals and mean episode length, on our simulator and with the options `real`."""
     for backend in ({}, real):
         game = make_game(env_id, **options, **backend)
         results = play(game, dict.fromkeys(game.sides, [policy]), episodes, seed=0)
@@ -30,7 +31,7 @@ def compare(env_id: str, policy: str, episodes: int, options: dict[str, Any], re
 
 
 def open_and_close(env_id: str, real: dict[str, Any]) -> None:
-    """Eight envs at once, and then twenty one after another."""
+    """Open eight envs at once and then twenty in turn, and fail if a process or a port is left."""
     me = psutil.Process()
     started = []
     for count in (8, *[1] * 20):

@@ -1,4 +1,4 @@
-"""What a real engine cannot do, and how it fails."""
+"""The base class of the bridges to Unity and to the HFO server."""
 
 import contextlib
 from abc import abstractmethod
@@ -13,16 +13,19 @@ START_SECONDS = 60.0
 
 
 class RealEngine(Engine):
+    """An engine in other processes. Subclasses set `name`, for error messages, and `max_matches`."""
+
     name: str
-    # Its matches cost processes.
     max_matches: int
 
     def __init__(self, num_envs: int) -> None:
         if num_envs > self.max_matches:
             raise ValueError(f"num_envs must be at most {self.max_matches} on {self.name}, not {num_envs:,}")
         self._rng = np.random.default_rng()
-        # Per match: whether the engine is in mid-episode, and whether the episode that we show is over.
-        self._under_way, self._over = np.zeros((2, num_envs), bool)
+        # Per match: whether a step of the engine's current episode has been played.
+        self._mid_episode = np.zeros(num_envs, bool)
+        # Per match: whether its episode has ended and `restart` is still to come. The engine itself has moved on.
+        self._finished = np.zeros(num_envs, bool)
 
     @abstractmethod
     def close(self) -> None:
@@ -30,7 +33,7 @@ class RealEngine(Engine):
 
     @contextlib.contextmanager
     def _closing_on_failure(self) -> Iterator[None]:
-        """After any error, Ctrl-C too, the engine's answers would no longer match our requests."""
+        """Close the engine on any exception, Ctrl-C too, since its answers would no longer match our requests."""
         try:
             yield
         except BaseException:

@@ -19,7 +19,7 @@ def options(request):
     return {"env_id": env_id, **request.getfixturevalue(request.param)}
 
 
-def the_engine():
+def match_process():
     """Of the processes that we started, the one that plays the match."""
     children = engine_processes()
     real_server = [each for each in children if each.name() == "rcssserver"]
@@ -30,7 +30,7 @@ def the_engine():
 def test_a_dead_or_frozen_engine_is_reported_and_reset_starts_another(options, fate):
     with soccer_envs.make_batch(**options, engine_timeout=1) as batch:
         batch.reset(seed=0)
-        getattr(the_engine(), fate)()
+        getattr(match_process(), fate)()
         with pytest.raises(soccer_envs.EngineError, match="has stopped|has not answered for 1 s"):
             batch.step(batch.zero_actions())
         assert not engine_processes(recursive=False)

@@ -1,5 +1,7 @@
 """The HFO bridge, on a stand-in and, where HFO_HOME is set, on the real server."""
 
+import os
+import shutil
 import time
 from pathlib import Path
 
@@ -88,6 +90,62 @@ def test_an_agent_that_crashes_is_reported_and_its_episode_is_not_scored(stand_i
     results = play(game, {"offense": [crashes_once]}, 1, seed=0)
     assert results.outcomes.tolist() == [c.OUT_OF_TIME] and results.lengths[0] >= 18
     assert "the HFO server has stopped" in capsys.readouterr().err
+
+
+def test_a_server_that_is_always_slow_to_listen_starts(stand_in, monkeypatch):
+    monkeypatch.setenv("STAND_IN_SERVER_DELAY", "0.7")
+    with soccer_envs.make_batch(HFO, offense_agents=1, **stand_in) as batch:
+        assert batch.reset()[0].any()
+
+
+def test_a_real_server_that_is_always_slow_to_listen_starts(real, tmp_path):
+    home = Path(os.environ["HFO_HOME"]).resolve()
+    (tmp_path / "bin").mkdir()
+    for name in ("hfo", "bin/teams"):
+        (tmp_path / name).symlink_to(home / name)
+    for script in (home / "bin" / "HFO", *home.glob("bin/*.py")):
+        shutil.copy(script, tmp_path / "bin")
+    slow_server = tmp_path / "bin" / "rcssserver"
+    slow_server.write_text(f'#!/bin/sh\nsleep 1\nexec {home}/bin/rcssserver "$@"\n')
+    slow_server.chmod(0o755)
+    with soccer_envs.make_batch(HFO, offense_agents=1, hfo_home=tmp_path, **real) as batch:
+        assert batch.reset()[0].any()
+
+
+def test_a_server_that_fails_to_start_is_started_again_with_its_seed(stand_in, monkeypatch, tmp_path):
+    monkeypatch.setenv("STAND_IN_FAULTS", str(tmp_path))
+    with soccer_envs.make_batch(HFO, 2, offense_agents=1, **stand_in) as batch:
+        expected, _ = batch.reset(seed=0)
+        (tmp_path / "crash").touch()
+        np.testing.assert_array_equal(batch.reset(seed=0)[0], expected)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_server_that_never_starts_is_given_up(stand_in, monkeypatch, tmp_path):
+    monkeypatch.setenv("STAND_IN_FAULTS", str(tmp_path))
+    for attempt in range(4):
+        (tmp_path / f"crash {attempt}").touch()
+    with pytest.raises(soccer_envs.EngineError, match="Failed to launch Server"):
+        soccer_envs.make_batch(HFO, offense_agents=1, **stand_in).reset()
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_pause_that_the_server_would_not_wait_for_is_reported(server, monkeypatch):
+    monkeypatch.setattr("soccer_envs.hfo.bridge.server.MAX_PAUSE_SECONDS", 0.5)
+    with soccer_envs.make_batch(HFO, offense_agents=1, **server) as batch:
+        batch.reset()
+        for _ in range(400):
+            if all(each.status() == psutil.STATUS_ZOMBIE for each in engine_processes(recursive=False)):
+                break
+            time.sleep(0.05)
+        with pytest.raises(soccer_envs.EngineError, match="no step came for 0.5 s"):
+            batch.step(batch.zero_actions())
+
+
+def test_the_ninth_defender_joins_as_number_eleven(server):
+    teams = {"offense_agents": 1, "defense_npcs": 8, "defense_agents": 1, "features": "high"}
+    with soccer_envs.make_batch(HFO, **teams, **server) as batch:
+        assert batch.reset(seed=0)[0][0, 1].any()
 
 
 @pytest.mark.parametrize(

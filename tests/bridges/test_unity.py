@@ -1,5 +1,6 @@
 """The Unity bridge, over gRPC, against a stand-in player."""
 
+import socket
 import subprocess
 import sys
 
@@ -16,13 +17,24 @@ from baselines import export
 from baselines.judging.matches import play
 from baselines.training import run
 from baselines.training.recipes import resolve_settings
+from soccer_envs.twos.bridge.link import find_executable
 from tests.bridges.conftest import HERE, engine_processes
 
 TWOS = "soccer/soccer_twos-v0"
 
 
-def test_every_step_is_the_simulators(unity):
+@pytest.mark.parametrize(
+    ("build", "steps", "all_outcomes"),
+    [
+        ({}, 1010, {0, 1, 2, 3}),
+        ({"STAND_IN_SENSORS": "front,back,state", "STAND_IN_GOAL_CONTACTS": "2"}, 200, {0, 1, 2}),
+    ],
+    ids=["plain", "345 floats, and two contacts a goal"],
+)
+def test_every_step_is_the_simulators(unity, monkeypatch, build, steps, all_outcomes):
     """The stand-in runs our simulator, so a twin with its seed must see, earn and end alike."""
+    for name, value in build.items():
+        monkeypatch.setenv(name, value)
     policy = soccer_envs.load_policy("champion", TWOS, seed=0)
     with soccer_envs.make_batch(TWOS, 8, **unity) as bridged:
         obs, _ = bridged.reset(seed=0)
@@ -32,7 +44,7 @@ def test_every_step_is_the_simulators(unity):
         (listening,) = (each for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN)
         assert listening.laddr.ip.endswith("127.0.0.1")
         outcomes = []
-        for _ in range(1010):
+        for _ in range(steps):
             actions = policy(obs.reshape(32, -1)).reshape(8, 4, 3)
             actions[0] = 0
             obs, *results, info = bridged.step(actions)
@@ -40,14 +52,14 @@ def test_every_step_is_the_simulators(unity):
             np.testing.assert_equal([obs, *results, info], [*expected, expected_info])
             np.testing.assert_array_equal(bridged.events["result"], native.events["result"])
             outcomes += info["outcome"].tolist()
-    assert set(outcomes) == {0, 1, 2, 3}
+    assert set(outcomes) == all_outcomes
 
 
 def test_the_official_policy_plays_as_it_does_natively(unity, reference, monkeypatch):
     monkeypatch.setenv("STAND_IN_SEED", "0")
     teams = dict.fromkeys(("blue", "purple"), [str(reference / "soccer_twos" / "SoccerTwos.onnx")])
     games = [soccer_envs.make_game(TWOS, **options) for options in (unity, {})]
-    games[1].fields = games[0].fields
+    games[1].evaluation_matches = games[0].evaluation_matches
     bridged, native = (play(game, teams, 24, seed=0) for game in games)
     np.testing.assert_equal(
         [bridged.outcomes, bridged.lengths, bridged.rewards], [native.outcomes, native.lengths, native.rewards]
@@ -70,7 +82,51 @@ def test_more_matches_than_fields_take_more_builds(unity, monkeypatch):
         assert len(engine_processes(recursive=False)) == 2 and (moved > 0.1).tolist() == [False, False, True]
 
 
-def test_the_editor(unity):
+def test_the_build_of_the_package_soccer_twos(unity, monkeypatch):
+    monkeypatch.setenv("STAND_IN_FIELDS", "1")
+    monkeypatch.setenv("STAND_IN_SENSORS", "front,back,state")
+    with soccer_envs.make_batch(TWOS, 2, **unity) as batch:
+        batch.reset(seed=0)
+        obs = batch.step(batch.zero_actions())[0]
+    assert obs.shape == (2, 4, 336) and obs.min() == 0 and obs.max() == 1 and (obs[0] != obs[1]).any()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "words"),
+    [
+        ("STAND_IN_SENSORS", "back,front", r"sensors of \(72, 264\) floats"),
+        ("STAND_IN_BRANCHES", "3,3,2", r"branches of \(3, 3, 2\)"),
+        ("STAND_IN_CRASH", "DllNotFoundException: grpc_csharp_ext", "has stopped.*DllNotFoundException"),
+    ],
+)
+def test_a_wrong_or_broken_build_is_refused_with_the_cause(unity, monkeypatch, variable, value, words):
+    monkeypatch.setenv(variable, value)
+    with soccer_envs.make_batch(TWOS, **unity) as batch, pytest.raises(soccer_envs.EngineError, match=words):
+        batch.reset()
+
+
+@pytest.mark.parametrize("program", ["Soccer.x86_64", "Soccer.x86", "Soccer.app/Contents/MacOS/UnityEnvironment"])
+def test_a_build_is_found_with_or_without_its_suffix(tmp_path, program):
+    (tmp_path / program).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / program).touch(0o755)
+    for given in ("Soccer", program.split("/")[0]):
+        assert find_executable(tmp_path / given) == tmp_path / program
+
+
+def test_a_build_starts_behind_a_proxy(unity, monkeypatch):
+    # A port of our own that is not listening, so that this proxy refuses whatever is sent to it.
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "https_proxy", "grpc_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in ("no_proxy", "no_grpc_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        with soccer_envs.make_batch(TWOS, **unity) as batch:
+            assert batch.reset()[0].any()
+
+
+def test_the_editor(monkeypatch):
+    monkeypatch.setenv("no_grpc_proxy", "localhost")
     script = f"import time, runpy; time.sleep(0.5); runpy.run_path({str(HERE / 'unity_player.py')!r}, {{}}, '__main__')"
     with (
         subprocess.Popen([sys.executable, "-c", script]) as editor,

@@ -1,9 +1,18 @@
-"""A stand-in for a SoccerTwos build: our simulator behind ML-Agents' protocol, sending only what a build sends."""
+"""A stand-in for a SoccerTwos build: our simulator behind ML-Agents' protocol, sending only what a build sends.
+
+Environment variables choose the build:
+STAND_IN_FIELDS: how many fields it has. Unity's scene has 8, and that of the package soccer-twos has 1.
+STAND_IN_SENSORS: its sensors, in the order sent. soccer-twos has "front,back,state".
+STAND_IN_BRANCHES: the sizes of its action's branches.
+STAND_IN_GOAL_CONTACTS: how many parts of the goal the ball touches in the tick of each goal.
+STAND_IN_CRASH: an error that it logs before it exits.
+"""
 
 import argparse
 import os
 import random
 import struct
+import sys
 import time
 
 import grpc
@@ -15,12 +24,26 @@ from soccer_envs.twos.bridge.protocol import message_class
 Message = message_class()
 FIELDS = int(os.environ.get("STAND_IN_FIELDS", 8))
 TEAMS = "SoccerTwos?team=0", "SoccerTwos?team=1"
-SENSORS = {"front": slice(264), "back": slice(264, 336)}
+SENSORS = os.environ.get("STAND_IN_SENSORS", "front,back").split(",")
+BRANCHES = [int(size) for size in os.environ.get("STAND_IN_BRANCHES", "3,3,3").split(",")]
+GOAL_CONTACTS = int(os.environ.get("STAND_IN_GOAL_CONTACTS", 1))
+
+
+def read_sensor(sensor, column, obs):
+    """The sensor's name and its floats."""
+    rays = f"StackingSensor_size3_{('Blue', 'Purple')[column // 2]}RayPerceptionSensor"
+    return {
+        "front": (rays, obs[:264].tolist()),
+        "back": (f"{rays}Reverse", obs[264:].tolist()),
+        # The player's position, heading and velocity, then the ball's position and velocity.
+        "state": ("VectorSensor_size9", [-8.0, 1.2, 90.0, 0.0, 0.0, 2.0, -1.0, 0.0, 0.0]),
+    }[sensor]
 
 
 class Player:
     def __init__(self, port):
-        channel = grpc.insecure_channel(f"localhost:{port}", options=[("grpc.enable_http_proxy", 0)])
+        # Without options, as in Unity, gRPC goes through the proxy that the environment names.
+        channel = grpc.insecure_channel(f"localhost:{port}")
         method = "/communicator_objects.UnityToExternalProto/Exchange"
         self.call = channel.unary_unary(method, Message.SerializeToString, Message.FromString)
         # Unity starts agents, and fields, in no fixed order. Each field makes its blue group and then its purple one.
@@ -28,6 +51,8 @@ class Player:
         self.ids = np.reshape(shuffler.sample(range(4 * FIELDS), 4 * FIELDS), (FIELDS, 4))
         self.ids = np.sort(self.ids.reshape(FIELDS, 2, 2)).reshape(FIELDS, 4)
         self.seats = sorted(np.ndindex(FIELDS, 4), key=self.ids.__getitem__)
+        # A further contact pays the groups again after their episode has ended. That is sent with the next decision.
+        self.late_rewards = np.zeros((FIELDS, 4))
 
     def exchange(self, message):
         message.header.status = 200
@@ -43,9 +68,13 @@ class Player:
             if rewards is not None:
                 agent.done, agent.max_step_reached = True, bool(timed_out[field])
                 agent.group_reward = rewards[field, column]
-            for name, part in SENSORS.items():
-                rays = obs[field, column, part].tolist()
-                agent.observations.add(name=name, shape=[len(rays)], float_data={"data": rays})
+                if not timed_out[field]:
+                    self.late_rewards[field, column] = (GOAL_CONTACTS - 1) * (1 if agent.group_reward >= 0 else -1)
+            else:
+                agent.group_reward, self.late_rewards[field, column] = self.late_rewards[field, column], 0
+            for sensor in SENSORS:
+                name, floats = read_sensor(sensor, column, obs[field, column])
+                agent.observations.add(name=name, shape=[len(floats)], float_data={"data": floats})
 
     def run(self):
         hello = {"name": "AcademySingleton", "communication_version": "1.5.0", "package_version": "2.3.0-exp.3"}
@@ -61,12 +90,12 @@ class Player:
         obs, _ = batch.reset(int(os.environ.get("STAND_IN_SEED", theirs.seed)))
         message = Message()
         for team in TEAMS:
-            spec = {"num_discrete_actions": 3, "discrete_branch_sizes": [3, 3, 3]}
+            spec = {"num_discrete_actions": len(BRANCHES), "discrete_branch_sizes": BRANCHES}
             message.unity_output.rl_initialization_output.brain_parameters.add(brain_name=team, action_spec=spec)
         while True:
             self.describe(message, np.ones(FIELDS, bool), obs)
-            orders = self.exchange(message).rl_input.agent_actions
-            given = [iter(orders[team].value) for team in TEAMS]
+            agent_actions = self.exchange(message).rl_input.agent_actions
+            given = [iter(agent_actions[team].value) for team in TEAMS]
             actions = np.zeros((FIELDS, 4, 3), int)
             for field, column in self.seats:
                 actions[field, column] = next(given[column // 2]).discrete_actions
@@ -90,4 +119,10 @@ if __name__ == "__main__":
     parser.add_argument("--mlagents-port", type=int, default=5004)
     parser.add_argument("-nographics", action="store_true")
     parser.add_argument("-batchmode", action="store_true")
-    Player(parser.parse_args().mlagents_port).run()
+    parser.add_argument("-logFile", default="Player.log")
+    arguments = parser.parse_args()
+    if error := os.environ.get("STAND_IN_CRASH"):
+        with open(sys.stdout.fileno() if arguments.logFile == "-" else arguments.logFile, "w") as log:  # noqa: PTH123
+            print(error, file=log)
+        os._exit(1)
+    Player(arguments.mlagents_port).run()

@@ -1,4 +1,4 @@
-"""One HFO server and its agents, from the outside."""
+"""Starts one HFO server with its agents' processes, and exchanges actions and features with them."""
 
 import multiprocessing
 import os
@@ -6,17 +6,27 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from soccer_envs.bridges.children import Children
+from soccer_envs.bridges.engine import START_SECONDS
 from soccer_envs.core.engine import EngineError
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.rules import NO_AGENT, UNLIMITED
 
+# HFO's start depends on timing and on UDP, so it can fail by chance on a busy machine.
+START_ATTEMPTS = 3
+# After waiting 125 s for an action, the server plays on, and its agents lose cycles or fall out of step.
+MAX_PAUSE_SECONDS = 120.0
+
+_HOST = Path(__file__).with_name("host.py")
+# HFO gives a team of n defenders the first n of these numbers.
+_DEFENDER_NUMBERS = (1, 2, 3, 4, 5, 6, 7, 8, 11, 9, 10)
+
 
 def find_home(given: str | os.PathLike[str] | None) -> Path:
+    """The folder of the user's build of HFO: the given one, or else that in HFO_HOME."""
     named = given or os.environ.get("HFO_HOME")
     if not named:
         raise ValueError('backend="server" needs your build of HFO: give its folder as hfo_home= or in HFO_HOME')
@@ -28,15 +38,19 @@ def find_home(given: str | os.PathLike[str] | None) -> Path:
     return home
 
 
-def launcher_flags(roster: np.ndarray, rules: Any, fullstate: bool) -> list[str]:
-    values: dict[str, Any] = {}
+def launcher_flags(roster: np.ndarray, rules: np.void, fullstate: bool) -> list[str]:
+    """The arguments of bin/HFO for a match with this ROSTER array and RULES record."""
+    values: dict[str, object] = {}
     for name, side in (("offense", c.OFFENSE), ("defense", c.DEFENSE)):
-        columns = roster["agent"][roster["side"] == side]
-        values |= {f"{name}-agents": np.sum(columns != NO_AGENT), f"{name}-npcs": np.sum(columns == NO_AGENT)}
+        is_agent = roster["agent"][roster["side"] == side] != NO_AGENT
+        values[f"{name}-agents"] = np.sum(is_agent)
+        values[f"{name}-npcs"] = np.sum(~is_agent)
     for name in ("frames_per_trial", "untouched_time", "offense_on_ball"):
         values[name.replace("_", "-")] = -1 if rules[name] == UNLIMITED else rules[name]
     for axis, scale in (("x", c.HALF_LENGTH), ("y", c.HALF_WIDTH)):
-        values[f"ball-{axis}-min"], values[f"ball-{axis}-max"] = (f"{end / scale:f}" for end in rules[f"ball_{axis}"])
+        low, high = rules[f"ball_{axis}"] / scale
+        values[f"ball-{axis}-min"] = f"{low:f}"
+        values[f"ball-{axis}-max"] = f"{high:f}"
     switches = {
         "headless": True,
         "no-logging": True,
@@ -48,24 +62,52 @@ def launcher_flags(roster: np.ndarray, rules: Any, fullstate: bool) -> list[str]
     return flags + [f"--{name}" for name, is_on in switches.items() if is_on]
 
 
+def agent_numbers(roster: np.ndarray) -> list[int]:
+    """The uniform numbers that the server gives to the roster's agents."""
+    numbers = roster["number"].copy()
+    defenders = roster["side"] == c.DEFENSE
+    numbers[defenders] = sorted(_DEFENDER_NUMBERS[: np.sum(defenders)])
+    return numbers[roster["agent"] != NO_AGENT].tolist()
+
+
 class Server:
-    """`features` has a row for each agent, as last received."""
+    """One match. It begins to start when it is made, so that many can start at once: call `wait_until_ready` next.
+
+    `numbers` are the agents' uniform numbers, and `features` has each agent's latest feature vector.
+    """
 
     def __init__(
         self, home: Path, flags: Sequence[str], feature_set: str, numbers: Sequence[int], private_network: bool
     ) -> None:
-        self._numbers = numbers
-        self._agents, theirs = zip(*(multiprocessing.Pipe() for _ in numbers), strict=True)
-        sockets = [end.fileno() for end in theirs]
-        host = [sys.executable, "-P", str(Path(__file__).with_name("host.py")), str(home)]
-        host += [str(int(feature_set == "high")), ",".join(map(str, sockets)), *flags]
-        self._children = Children(host, private_network, sockets)
-        for end in theirs:
-            end.close()
+        self._host_arguments = [str(home), str(int(feature_set == "high")), str(MAX_PAUSE_SECONDS)]
+        self._flags = flags
+        self._numbers = list(numbers)
+        self._private_network = private_network
         self.features: list[np.ndarray] = []
+        self._launch()
 
-    def send(self, actions: Sequence[tuple[Any, ...]]) -> None:
-        """For each agent, HFO's number for its action, and then the parameters."""
+    def _launch(self) -> None:
+        self._agents, agents_ends = zip(*(multiprocessing.Pipe() for _ in self._numbers), strict=True)
+        sockets = [end.fileno() for end in agents_ends]
+        command = [sys.executable, "-P", str(_HOST), *self._host_arguments, ",".join(map(str, sockets)), *self._flags]
+        self._children = Children(command, self._private_network, sockets)
+        for end in agents_ends:
+            end.close()
+
+    def wait_until_ready(self) -> None:
+        """Receive the first episode's first features. A start that fails is tried again, with the same flags."""
+        for attempt in range(1, START_ATTEMPTS + 1):
+            try:
+                self.receive(START_SECONDS)
+                return
+            except EngineError:
+                if attempt == START_ATTEMPTS:
+                    raise
+            self.close()
+            self._launch()
+
+    def send(self, actions: Sequence[tuple[float, ...]]) -> None:
+        """Send each agent a tuple: HFO's number for its action, and then the parameters."""
         try:
             for agent, action in zip(self._agents, actions, strict=True):
                 agent.send(action)
@@ -73,8 +115,12 @@ class Server:
             raise self._failure("has stopped") from None
 
     def receive(self, seconds: float) -> int:
-        """The status. If it ends an episode, the features are those of the next one."""
-        deadline, answers = time.monotonic() + seconds, []
+        """Wait for the step, update `features`, and return HFO's status.
+
+        If that status ends an episode, the features already belong to the next one.
+        """
+        deadline = time.monotonic() + seconds
+        answers = []
         try:
             for agent in self._agents:
                 if not agent.poll(max(deadline - time.monotonic(), 0)):
@@ -83,8 +129,10 @@ class Server:
         except (EOFError, OSError):
             raise self._failure("has stopped") from None
         statuses, numbers, features = zip(*answers, strict=True)
-        if list(numbers) != list(self._numbers) or len(set(statuses)) > 1:
-            raise self._failure(f"is out of step: agents {self._numbers} answered as {numbers}, with {statuses}")
+        if list(numbers) != self._numbers:
+            raise self._failure(f"gave its agents the uniform numbers {list(numbers)}, and not {self._numbers}")
+        if len(set(statuses)) > 1:
+            raise self._failure(f"is out of step with its agents, which report different statuses: {statuses}")
         self.features = [np.frombuffer(each, np.float32) for each in features]
         return statuses[0]
 
@@ -98,4 +146,4 @@ class Server:
             agent.close()
 
     def _failure(self, what: str) -> EngineError:
-        return EngineError(f"the HFO server {what}. Its last output: {self._children.last_words()}")
+        return EngineError(f"the HFO server {what}. Its last output: {self._children.last_lines()}")

@@ -6,9 +6,12 @@ import importlib.util
 import struct
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, message_factory
+
+# A protobuf message of ML-Agents. Their classes are made at run time, so there is no static type.
+Message: TypeAlias = Any
 
 SERVICE = "communicator_objects.UnityToExternalProto"
 VERSION = "1.5.0"
@@ -17,13 +20,13 @@ STEP, RESET = 0, 1
 EDITOR_PORT = 5004
 
 _ENGINE_CHANNEL = uuid.UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
-# Time scale, target frame rate and capture frame rate, as ML-Agents' own trainer sets them: no waiting for a clock.
+# A side-channel message sets the time scale, target frame rate and capture frame rate, as ML-Agents' own trainer does.
 _ENGINE_SETTINGS = struct.pack("<if", 2, 20), struct.pack("<ii", 3, -1), struct.pack("<ii", 4, 60)
-UNTHROTTLED = b"".join(_ENGINE_CHANNEL.bytes_le + struct.pack("<i", len(each)) + each for each in _ENGINE_SETTINGS)
+FULL_SPEED = b"".join(_ENGINE_CHANNEL.bytes_le + struct.pack("<i", len(each)) + each for each in _ENGINE_SETTINGS)
 
 
 @functools.cache
-def message_class() -> Any:
+def message_class() -> type[Message]:
     """UnityMessageProto. The package's stubs do not import under current protobuf, so we read their descriptors."""
     package = importlib.util.find_spec("mlagents_envs")
     if package is None or package.origin is None:

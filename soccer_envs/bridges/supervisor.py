@@ -1,5 +1,6 @@
-"""keeper.py OWNER_PID private|shared COMMAND...: runs a command, and ends its process group when either ends.
+"""supervisor.py OWNER_PID private|shared COMMAND...: runs a command, in a private network or in the shared one.
 
+When the command ends, or the process OWNER_PID that started this one, it kills its whole process group.
 It is a script that imports nothing of ours: a process must have one thread to enter a user namespace.
 """
 
@@ -20,7 +21,7 @@ _SET_INTERFACE_FLAGS, _UP = 0x8914, 0x1
 
 
 def enter_private_network() -> None:
-    """A network of its own, with only loopback. The user namespace is what allows that without root."""
+    """Move this process into a network that has only loopback. A user namespace allows that without root."""
     user, group = os.getuid(), os.getgid()
     if ctypes.CDLL(None, use_errno=True).unshare(_NEW_USER | _NEW_NETWORK):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -46,7 +47,7 @@ def main(owner: str, network: str, *command: str) -> None:
             time.sleep(0.05)
         if child.returncode is not None:
             print(f"it exited with code {child.returncode}", flush=True)
-            time.sleep(0.05)  # The command may have heard of the owner's death before we can.
+            time.sleep(0.05)  # If the owner's death ended the command, our parent id may not have changed yet.
         if os.getppid() != int(owner):
             shutil.rmtree(Path.cwd(), ignore_errors=True)
     except OSError as error:

@@ -1,0 +1,59 @@
+"""Recovers positions from the server's features, and from them the events that measure movement."""
+
+import numpy as np
+
+from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.hfo import constants as c
+from soccer_envs.hfo.events import ball_progress, note_step
+from soccer_envs.hfo.features import MISSING, X_MIDDLE, X_SCALE, Y_SCALE
+
+# Where an agent sees itself and the ball. Without the full state it can lose either, and `valid` is then 0.
+POSITIONS = np.dtype([("own", "f8", (2,)), ("ball", "f8", (2,)), ("valid", "u1")], align=True)
+
+# Indices of low-level features. An angle is a sine and a cosine, and a landmark is an angle and a proximity.
+_OWN_POSITION_VALID, _BODY_ANGLE, _GOAL_LANDMARK, _BALL_POSITION_VALID, _BALL_LANDMARK = 0, 5, 13, 50, 51
+# Indices of high-level features. Each is an x, with its y next.
+_OWN_X, _BALL_X = 0, 3
+
+
+@part
+def _direction(features: np.ndarray, index: int) -> complex:
+    return complex(features[index + 1], features[index])
+
+
+@part
+def _vector_to_landmark(features: np.ndarray, index: int) -> complex:
+    distance = (1 - features[index + 2]) * (c.DIAGONAL / 2)
+    return _direction(features, index) * _direction(features, _BODY_ANGLE) * distance
+
+
+@part
+def _high_level_position(features: np.ndarray, index: int, side: int) -> complex:
+    return X_MIDDLE + side * complex(features[index] * X_SCALE, features[index + 1] * Y_SCALE)
+
+
+@kernel
+def read_positions(obs: np.ndarray, is_low_level: bool, sides: np.ndarray, positions: np.ndarray) -> None:
+    """Fill a POSITIONS record per agent from one match's (agents, features) observations."""
+    for agent in range(len(sides)):
+        features, seen = obs[agent], positions[agent]
+        if is_low_level:
+            own = c.HALF_LENGTH - _vector_to_landmark(features, _GOAL_LANDMARK)
+            ball = own + _vector_to_landmark(features, _BALL_LANDMARK)
+            seen.valid = features[_OWN_POSITION_VALID] > 0 and features[_BALL_POSITION_VALID] > 0
+        else:
+            own = _high_level_position(features, _OWN_X, sides[agent])
+            ball = _high_level_position(features, _BALL_X, sides[agent])
+            seen.valid = features[_OWN_X] != MISSING and features[_BALL_X] != MISSING
+        seen.own[0], seen.own[1] = own.real, own.imag
+        seen.ball[0], seen.ball[1] = ball.real, ball.imag
+
+
+@kernel
+def write_events(before: np.ndarray, after: np.ndarray, sides: np.ndarray, outcome: int, events: np.ndarray) -> None:
+    """Write one match's events from its outcome and its POSITIONS. Where either record is invalid, nothing moved."""
+    for agent in range(len(sides)):
+        old = before[agent]
+        new = after[agent] if old.valid and after[agent].valid else old
+        progress = ball_progress(old.ball, new.ball)
+        note_step(events[agent], sides[agent], outcome, progress, (old.ball, new.ball), (old.own, new.own))
