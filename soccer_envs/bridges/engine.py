@@ -2,8 +2,8 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from typing import Any, NoReturn
+from collections.abc import Iterator
+from typing import NoReturn
 
 import numpy as np
 
@@ -39,17 +39,6 @@ class RealEngine(Engine):
         except BaseException:
             self.close()
             raise
-
-    def _refuse_state(self) -> NoReturn:
-        raise ValueError(
-            f"{self.name} neither shows nor takes its state, so it has no get_state, set_state or pictures"
-        )
-
-    def get_state(self) -> dict[str, np.ndarray]:
-        self._refuse_state()
-
-    def set_state(self, fields: Mapping[str, Any], obs: Any) -> None:
-        self._refuse_state()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"an env on {self.name} cannot be copied or pickled: make one in each process")
