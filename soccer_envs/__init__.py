@@ -6,8 +6,9 @@ from soccer_envs.compiled.cores import available_cores
 from soccer_envs.core.batch import Batch
 from soccer_envs.core.engine import EngineError
 from soccer_envs.core.game import Game
+from soccer_envs.core.learner_batch import LearnerBatch
 from soccer_envs.core.seats import Seats
-from soccer_envs.make import make_batch
+from soccer_envs.make import make_batch, make_seating
 from soccer_envs.policies import (
     NetworkPolicy,
     Player,
@@ -18,7 +19,7 @@ from soccer_envs.policies import (
     policy_metadata,
     policy_options,
 )
-from soccer_envs.registry import GAMES, make_game, register_views
+from soccer_envs.registry import GAMES, game_class, make_game, register_views
 
 if TYPE_CHECKING:
     from soccer_envs.views.sb3 import BatchVecEnv
@@ -28,6 +29,7 @@ __all__ = [
     "Batch",
     "EngineError",
     "Game",
+    "LearnerBatch",
     "NetworkPolicy",
     "Player",
     "Policy",
@@ -45,15 +47,30 @@ __all__ = [
 
 
 def make_sb3_vec(
-    env_id: str, num_envs: int = 1, *, opponent: "Player | None" = None, seed: int | None = None, **options: Any
+    env_id: str,
+    num_envs: int = 1,
+    *,
+    seed: int | None = None,
+    threads: int | None = None,
+    copy: bool = True,
+    autoreset: str = "same_step",
+    **options: Any,
 ) -> "BatchVecEnv":
     """A Stable-Baselines3 VecEnv with one slot per learning player, match by match.
 
-    `opponent` (a name, an ONNX file or a callable) plays the second team. Other options go to `make_batch`.
+    `options` has the game's options, `teammate`, `opponent` and `side`. Where the two sides have different spaces,
+    only one can learn, and the opponent defaults to "scripted".
     """
-    from soccer_envs.views import sb3  # Here, because it loads torch.
+    from soccer_envs.views.sb3 import BatchVecEnv  # Here, because it loads torch.
 
-    return sb3.make(env_id, num_envs, opponent, seed, options)
+    game = game_class(env_id)
+    scripted = () if game.symmetric else ("opponent",)
+    options = {**game.sb3_options, **options}
+    seats = make_seating(Seats, env_id, options, num_envs, scripted, threads=threads, copy=copy, autoreset=autoreset)
+    env = BatchVecEnv(seats)
+    if seed is not None:
+        env.seed(seed)
+    return env
 
 
 register_views()

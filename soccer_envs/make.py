@@ -1,19 +1,78 @@
-"""Making a batch from an id and options."""
+"""Making a batch from an id and options, and seating the players that the options name."""
 
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar, overload
+
+import numpy as np
 
 from soccer_envs.core.batch import Batch
+from soccer_envs.core.learner_batch import LearnerBatch
+from soccer_envs.core.seating import ROLES, Seating
+from soccer_envs.policies import Player
 from soccer_envs.registry import make_game
+
+S = TypeVar("S", bound=Seating)
+
+
+@overload
+def make_batch(  # type: ignore[overload-overlap]
+    env_id: str, num_envs: int = 1, *, teammate: None = None, opponent: None = None, **options: Any
+) -> Batch: ...
+
+
+@overload
+def make_batch(env_id: str, num_envs: int = 1, **options: Any) -> Batch | LearnerBatch: ...
 
 
 def make_batch(
     env_id: str,
     num_envs: int = 1,
     *,
+    teammate: Player | None = None,
+    opponent: Player | None = None,
+    side: str | None = None,
     threads: int | None = None,
     copy: bool = True,
     autoreset: str = "same_step",
     **options: Any,
-) -> Batch:
-    """`num_envs` matches of a game, with the game's `options`. By default large batches use every core."""
-    return Batch(make_game(env_id, **options), num_envs, threads=threads, copy=copy, autoreset=autoreset)
+) -> Batch | LearnerBatch:
+    """`num_envs` matches of a game, with the game's `options`. By default large batches use every core.
+
+    With a `teammate` or an `opponent`, the batch's agents are only the players that are left to the caller.
+    """
+    batch_options: dict[str, Any] = {"threads": threads, "copy": copy, "autoreset": autoreset}
+    if teammate is None and opponent is None and side is None:
+        return Batch(make_game(env_id, **options), num_envs, **batch_options)
+    options |= {"teammate": teammate, "opponent": opponent, "side": side}
+    return LearnerBatch(make_seating(Seating, env_id, options, num_envs, **batch_options))
+
+
+def make_seating(
+    kind: type[S],
+    env_id: str,
+    options: Mapping[str, Any],
+    num_envs: int = 1,
+    scripted: Collection[str] = (),
+    **batch_options: Any,
+) -> S:
+    """A batch with its players seated. Every view makes its matches here.
+
+    `options` has the game's options, and `teammate`, `opponent` and `side`. The opponent plays the other side, and
+    the teammate all of `side` but its first agent. The roles in `scripted` default to the policy of that name.
+    """
+    game_options = dict(options)
+    given = {role: player for role in ROLES if (player := game_options.pop(role, None)) is not None}
+    named_side = game_options.pop("side", None)
+    game = make_game(env_id, **game_options)
+    side = game.playing_side(named_side)
+    players = {role: "scripted" for role in scripted if game.role_columns(role, side)} | given
+    if named_side and not players and len(game.sides) > 1:
+        raise ValueError("side= needs teammate= or opponent=: without them, both sides are the caller's")
+
+    batch = Batch(game, num_envs, **batch_options)
+    learning = np.ones((batch.num_envs, len(game.agents)), bool)
+    for role in players:
+        learning[:, game.role_columns(role, side)] = False
+    seating = kind(batch, learning, side)
+    seating.set_players(players)
+    return seating

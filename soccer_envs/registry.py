@@ -1,6 +1,5 @@
 """The games by id, and their registration with PettingZoo and Gymnasium."""
 
-import inspect
 import pkgutil
 from typing import Any
 
@@ -23,13 +22,13 @@ def game_class(env_id: str) -> type[Game]:
 def make_game(env_id: str, **options: Any) -> Game:
     """The spaces, teams and rules of a game under these options. It starts no match."""
     game = game_class(env_id)
-    known = inspect.signature(game).parameters
     for name in options:
-        one_of("option", name, known)
+        one_of("option", name, game.option_names())
     return game(**options)
 
 
 def register_views() -> None:
+    """Register every game with PettingZoo and Gymnasium. The views are imported when one is made."""
     views = "soccer_envs.views"
     for env_id in GAMES:
         which = {"env_id": env_id}
@@ -40,5 +39,5 @@ def register_views() -> None:
             entry_point=f"{views}.single:SoccerEnv",
             vector_entry_point=f"{views}.vector:SoccerVectorEnv",
             kwargs=which,
-            order_enforce=False,  # The batch does it.
+            order_enforce=False,  # The view itself refuses a step before a reset.
         )

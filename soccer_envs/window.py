@@ -19,7 +19,7 @@ class Window:
         self.closed = False
 
     def show(self, picture: np.ndarray) -> None:
-        """Does nothing once the user has closed the window, or pressed Escape in it."""
+        """Show a (height, width, 3) picture. Does nothing once the user has closed the window or pressed Escape."""
         if self.closed:
             return
         size = picture.shape[1], picture.shape[0]
@@ -33,12 +33,12 @@ class Window:
         self._window.flip()
         self._clock.tick(self._fps)
         for event in pygame.event.get():
-            leaves = event.type == pygame.WINDOWCLOSE or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE)
-            if leaves and event.window is self._window:
+            escape = event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
+            if (escape or event.type == pygame.WINDOWCLOSE) and event.window is self._window:
                 self.close()
 
     def pressed(self) -> set[str]:
-        """Which of the keys that games use are down."""
+        """The names, among `KEYS`, of the keys that are down."""
         if self._window is None:
             return set()
         down = pygame.key.get_pressed()

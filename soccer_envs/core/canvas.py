@@ -45,9 +45,9 @@ class Canvas:
         self.surface.fill(SURROUND)
 
     def copy(self) -> "Canvas":
-        twin = object.__new__(Canvas)
-        twin.__dict__.update(self.__dict__, surface=self.surface.copy())
-        return twin
+        duplicate = object.__new__(Canvas)
+        duplicate.__dict__.update(self.__dict__, surface=self.surface.copy())
+        return duplicate
 
     def _pixel(self, points: Any) -> Any:
         return ((np.asarray(points) - self._origin) * self._axes + (0, BANNER_HEIGHT)).tolist()
@@ -65,14 +65,14 @@ class Canvas:
             self.rectangle(edges[stripe], top, edges[stripe + 1], bottom, MOWN_GRASS if stripe % 2 else GRASS)
 
     def line(self, points: Any, colour: Colour, width: int = 2) -> None:
-        """Through `points`; `width` is in pixels."""
+        """A line through `points`, `width` pixels wide."""
         if width == 1:
             pygame.draw.aalines(self.surface, colour, False, self._pixel(points))
         else:
             pygame.draw.lines(self.surface, colour, False, self._pixel(points), width)
 
     def circle(self, centre: Point, radius: float, colour: Colour, width: int = 0) -> None:
-        """Filled, or an outline `width` pixels wide."""
+        """A filled circle, or an outline `width` pixels wide."""
         pygame.draw.aacircle(self.surface, colour, self._pixel(centre), radius * self.scale, width)
 
     def ball(self, centre: Point, radius: float) -> None:
@@ -98,14 +98,14 @@ class Canvas:
         self._write(clock, CHALK, 26, midright=(width - 16, middle))
 
     def caption(self, words: str) -> None:
-        """Large, across the top of the pitch."""
+        """Write large words across the top of the pitch."""
         box = pygame.Rect((0, 0), _font(56).size(words)).inflate(40, 20)
         box.midtop = self.surface.get_width() // 2, BANNER_HEIGHT + 40
         pygame.draw.rect(self.surface, SURROUND, box, border_radius=10)
         self._write(words, WHITE, 56, center=box.center)
 
     def ring(self, centre: Point, radius: float) -> None:
-        """Singles out a player of this radius."""
+        """Highlight a player of this radius with a ring."""
         self.circle(centre, 2.1 * radius, HIGHLIGHT, width=3)
 
     def _write(self, words: str, colour: Colour, size: int, **anchor: Any) -> None:

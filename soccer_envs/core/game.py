@@ -1,5 +1,6 @@
 """What a game tells the code that all games share."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -80,12 +81,11 @@ class Game(ABC):
         """`teams` has the agents of both sides, in column order. A side may have none."""
         self.teams = {side: list(agents) for side, agents in teams.items()}
         self.agents = [agent for agents in teams.values() for agent in agents]
+        self.reward = reward
         self.rewards = Rewards(reward, self.reward_presets, self.event_names, self.agents)
-        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
         self.backend = one_of("backend", backend, (NATIVE, self.real_backend))
         self.engine_timeout = real_number("engine_timeout", engine_timeout, 0.1, 3600)
-        if self.render_mode and backend != NATIVE:
-            raise ValueError(f"backend={backend!r} does not show its state, so it has no render_mode")
+        self.set_render_mode(render_mode)
         if start is not None and not callable(start):
             raise TypeError(f"start must be a function of (rng, count) that returns state fields, not {start!r:.80}")
         if start is not None and backend != NATIVE:
@@ -93,8 +93,17 @@ class Game(ABC):
         self.start = start
         listed = [overlays] if isinstance(overlays, str) else overlays
         self.overlays = [one_of("overlay", name, (*self.overlay_names, *self.agents)) for name in listed]
-        # The columns of the agents that the picture singles out.
+        # The columns of the agents that get a ring in the picture.
         self.highlighted = [column for column, agent in enumerate(self.agents) if agent in self.overlays]
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        return list(inspect.signature(cls).parameters)
+
+    def set_render_mode(self, render_mode: str | None) -> None:
+        if one_of("render_mode", render_mode, (None, *RENDER_MODES)) and self.backend != NATIVE:
+            raise ValueError(f"backend={self.backend!r} does not show its state, so it has no render_mode")
+        self.render_mode = render_mode
 
     @property
     def sides(self) -> list[str]:
@@ -113,13 +122,6 @@ class Game(ABC):
         if len(self.sides) < 2:
             raise ValueError("the opponent has nobody to play: the other side has no agents")
 
-    def require_agents_for(self, role: str, side: str) -> None:
-        """Refuse a "teammate" or an "opponent" of `side` that would have no agent to play."""
-        if role == "opponent":
-            self.require_opponents()
-        elif len(self.teams[side]) < 2:
-            raise ValueError(f"the teammate has nobody to play: {side} has only one agent")
-
     def playing_side(self, side: str | None = None) -> str:
         """This side, checked, or else the first that has agents."""
         self.require_agents()
@@ -136,6 +138,10 @@ class Game(ABC):
     def columns(self, side: str) -> list[int]:
         """Where the agents of this side are on a batch's agent axis."""
         return [self.agents.index(agent) for agent in self.teams[side]]
+
+    def role_columns(self, role: str, side: str) -> list[int]:
+        """The columns that the "teammate" or the "opponent" of `side` plays."""
+        return self.columns(side)[1:] if role == "teammate" else self.columns(self.other_side(side))
 
     @abstractmethod
     def open(self, pipeline: Pipeline) -> Engine:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.core.batch import Batch
+from soccer_envs.core.batch import Batch, ResetNeeded
 from soccer_envs.core.checks import one_of
 from soccer_envs.core.seat_groups import POLICY_FIELDS, SeatGroups
 from soccer_envs.core.starts import Seed, checked_reset_mask
@@ -50,13 +50,11 @@ class Seating:
         """
         self._use(self._with_player(self._groups, player, side, seats, deterministic))
 
-    def set_players(
-        self, *, teammate: Player | None = None, opponent: Player | None = None, matches: np.ndarray | None = None
-    ) -> None:
-        """Replace the teammates, the opponents or both from the next step on: everywhere, or in a mask of matches."""
-        players = _given_players({"teammate": teammate, "opponent": opponent})
-        self._use(self._with_roles(players, matches))
-        self.players |= players
+    def set_players(self, players: Mapping[str, Player | None], matches: np.ndarray | None = None) -> None:
+        """Replace the "teammate", the "opponent" or both from the next step on: everywhere, or in a mask of matches."""
+        given = _given_players(players)
+        self._use(self._with_roles(given, matches))
+        self.players |= given
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """As `Batch.reset`. `options` may also hold a `teammate` and an `opponent`. A seed also seeds the players."""
@@ -103,10 +101,18 @@ class Seating:
     def set_state(self, fields: Mapping[str, Any]) -> Tree:
         """Replace these fields of the state, and return the observations that result."""
         groups = self._groups.with_memories(fields, None)
+        if self._obs is None:
+            return Seating.reset(self, options={"state": fields})[0]
         self._obs = self.batch.set_state(_match_fields(fields))
         self._info = {"outcome": np.zeros(self.batch.num_envs, np.int64), **self.batch.info(self._obs)}
         self._use(groups.with_streams(fields, None))
         return self._obs
+
+    def latest_info(self) -> dict[str, Any]:
+        """The batch's info that goes with the latest observations, also after `set_state`."""
+        if self._obs is None:
+            raise ResetNeeded("call reset() before asking for an info or a mask")
+        return self._info
 
     @property
     def outcome(self) -> np.ndarray:
@@ -121,7 +127,12 @@ class Seating:
         groups = self._groups
         for role, player in players.items():
             side = self.side if role == "teammate" else self.game.other_side(self.side)
-            self.game.require_agents_for(role, self.side)
+            if not self.game.role_columns(role, self.side):
+                if self.players.get(role) == player:  # A default that has nobody to play may be named again.
+                    continue
+                if role == "teammate":
+                    raise ValueError(f"the teammate has nobody to play: {side} has only one agent")
+                self.game.require_opponents()
             if self.learning[:, self.game.columns(side)].all():
                 raise ValueError(f"the {role}'s seats are the learners' here: give {role}= when the env is made")
             groups = self._with_player(groups, player, side, None if matches is None else matches[:, None], None)

@@ -41,7 +41,7 @@ class Seats(Seating):
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         obs, info = super().reset(seed, options)
-        return self._obs_rows(obs), self._info_rows(info)
+        return self._obs_rows(obs), self.info_rows(info)
 
     def step(self, rows: Any = None) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """As `Batch.step`, in rows. `info["final_obs"]` has the rows that just finished, and only those."""
@@ -49,7 +49,7 @@ class Seats(Seating):
         if len(self.matches):
             put(actions, self._index, self._action_window, self._check(rows, self.matches.shape))
         obs, self.rewards, terminated, truncated, info = super().step(actions)
-        own_info = self._info_rows(info)
+        own_info = self.info_rows(info)
         if "final_obs" in info:
             finished = own_info["outcome"].nonzero()[0]
             index = (self.matches[finished], self.columns[finished])
@@ -60,21 +60,18 @@ class Seats(Seating):
     def set_state(self, fields: Mapping[str, Any]) -> Tree:
         return self._obs_rows(super().set_state(fields))
 
-    def latest_info(self) -> dict[str, np.ndarray]:
-        """The rows of the info that goes with the latest observations, also after `set_state`."""
-        return self._info_rows(self._info)
-
     def action_masks(self) -> np.ndarray:
         """Which actions apply to each row now. Only where `masked` is true."""
         key = self.game.action_mask_key
         if key is None:
             raise ValueError("only Discrete actions have masks: use flat_actions=True, and kinds without parameters")
-        return take(self._info[key], self._index, self._info_window[key]).astype(bool)
+        return take(self.latest_info()[key], self._index, self._info_window[key]).astype(bool)
 
     def _obs_rows(self, obs: Tree) -> Tree:
         if self._everyone_learns and isinstance(obs, np.ndarray):
             return obs.reshape(len(self.matches), *obs.shape[2:])  # No copy.
         return take(obs, self._index, self._obs_window)
 
-    def _info_rows(self, info: dict[str, Any]) -> dict[str, Any]:
+    def info_rows(self, info: dict[str, Any]) -> dict[str, Any]:
+        """The learners' rows of one of the batch's infos."""
         return {"outcome": info["outcome"][self.matches], **take(info, self._index, self._info_window)}

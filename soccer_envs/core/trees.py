@@ -10,7 +10,7 @@ Tree = Any
 
 
 def is_branch(tree: Any) -> bool:
-    """The usual types come first, since testing for an abstract class is slow."""
+    """Whether this is a dict and not a leaf. The usual types are tested first, since `Mapping` is slow to test."""
     return type(tree) is dict or (type(tree) is not np.ndarray and isinstance(tree, Mapping))
 
 
@@ -39,7 +39,7 @@ def _largest(*members: spaces.Space) -> np.ndarray:
 
 
 def unpadded(space: spaces.Space) -> Tree:
-    """For each leaf, the index that strips the padding from its last axes."""
+    """The window of a space: for each leaf, the slices that strip a batch's padding from its last axes."""
     return tree_map(lambda leaf: tuple(slice(size) for size in leaf.shape), space)
 
 
@@ -51,7 +51,7 @@ def take(tree: Tree, index: tuple[Any, ...], window: Tree) -> Tree:
 
 
 def put(tree: Tree, index: tuple[Any, ...], window: Tree, values: Tree) -> None:
-    """The reverse of `take`."""
+    """Write `values` to the part of `tree` that `take` reads."""
     if isinstance(window, tuple):
         tree[index + window] = values
     else:

@@ -22,6 +22,7 @@ _TOO_WIDE = 1.05
 _WORTH_A_SIDESTEP, _SIDESTEP_BEARING = 0.35, 0.21
 _AIM_OFFSET = 0.25
 _AIM_SLACK, _SIDESTEP_SLACK, _SEARCH_SLACK = 0.08, 0.27, 0.16
+# The distance from its own goal at which a player stops backing up.
 _BACKED_UP = 2.2
 
 
@@ -39,6 +40,7 @@ def _sighting(obs: Any, frame: int, tag: int) -> tuple[bool, float, float]:
 
 @part
 def _last_sighting(obs: Any, tag: int) -> tuple[bool, float, float]:
+    """`_sighting` in the newest frame that shows `tag`."""
     for frame in range(_NEWEST, 0, -1):
         sighting = _sighting(obs, frame, tag)
         if sighting[0]:
@@ -63,12 +65,13 @@ def _turn_to(bearing: float, slack: float) -> int:
 
 @part
 def _play(obs: Any) -> tuple[int, int, int]:
+    """The choices of the three branches: run, sidestep and turn."""
     attack = _attack_bearing(obs)
     seen, right, ahead = _last_sighting(obs, c.SEES_BALL)
     if not seen or ahead < 0:
         # Turning is slow and running is quick, so a ball out of sight is found by backing towards our goal.
-        home, home_right, home_ahead = _sighting(obs, _NEWEST, c.SEES_OWN_GOAL)
-        backed_up = home and home_right**2 + home_ahead**2 < _BACKED_UP**2
+        sees_goal, goal_right, goal_ahead = _sighting(obs, _NEWEST, c.SEES_OWN_GOAL)
+        backed_up = sees_goal and goal_right**2 + goal_ahead**2 < _BACKED_UP**2
         return FORWARD if backed_up else BACKWARD, NONE, _turn_to(attack, _SEARCH_SLACK)
     bearing = math.atan2(right, ahead)
     if abs(bearing) > _TOO_WIDE:

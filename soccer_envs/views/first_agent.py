@@ -1,30 +1,22 @@
-"""What Gymnasium's two views share: the caller is the first agent, among players of its choice."""
+"""What Gymnasium's two views share: the caller is the first agent of its side, and policies play the rest."""
 
-import numpy as np
+from collections.abc import Mapping
+from typing import Any
 
-from soccer_envs.core.batch import Batch
+from soccer_envs.core.seating import ROLES
 from soccer_envs.core.seats import Seats
-from soccer_envs.policies import Player
+from soccer_envs.core.settings import Settings
+from soccer_envs.make import make_seating
 
 
-class FirstAgent:
-    def _take_seats(self, batch: Batch, teammate: Player, opponent: Player) -> None:
-        batch.game.require_agents()
-        self.batch = batch
-        learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
-        learning[:, 0] = True
-        self._seats = Seats(batch, learning)
-        self.parameter_kinds = batch.game.parameter_kinds(batch.game.sides[0])
-        self.choice_counts = batch.game.choice_counts(batch.game.sides[0])
-        self.set_players(teammate=teammate, opponent=opponent)
+class FirstAgent(Settings):
+    _seating: Seats
 
-    def set_players(self, *, teammate: Player | None = None, opponent: Player | None = None) -> None:
-        """Replace the teammates, the opponents or both, from the next step on."""
-        if opponent not in (None, "scripted"):
-            self.batch.game.require_opponents()
-        for player, side in zip((teammate, opponent), self.batch.game.sides, strict=False):
-            if player is not None:
-                self._seats.seat(player, side)
-
-    def get_state(self) -> dict[str, np.ndarray]:
-        return self.batch.get_state()
+    def _open(self, env_id: str, options: Mapping[str, Any], num_envs: int, **batch_options: Any) -> None:
+        # "scripted" is the default, so it may be named also where there is nobody for it to play.
+        options = {key: value for key, value in options.items() if key not in ROLES or value != "scripted"}
+        seats = make_seating(Seats, env_id, options, num_envs, scripted=ROLES, **batch_options)
+        seats.players = dict.fromkeys(ROLES, "scripted") | seats.players
+        self._attach(seats)
+        self.parameter_kinds = seats.game.parameter_kinds(seats.side)
+        self.choice_counts = seats.game.choice_counts(seats.side)

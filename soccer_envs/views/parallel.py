@@ -9,33 +9,57 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from soccer_envs.core.actions import ActionCheck
-from soccer_envs.core.batch import Batch, ResetNeeded
-from soccer_envs.core.game import RENDER_MODES
+from soccer_envs.core.batch import ResetNeeded
+from soccer_envs.core.game import NATIVE, RENDER_MODES
+from soccer_envs.core.seating import Seating
+from soccer_envs.core.settings import CHANGEABLE, Settings
 from soccer_envs.core.trees import Tree, is_branch, put, stacked, take, unpadded
+from soccer_envs.make import make_seating
 from soccer_envs.registry import make_game
 
 
-class SoccerParallelEnv(ParallelEnv):
+class SoccerParallelEnv(Settings, ParallelEnv):
+    """`options` has the game's options, `teammate`, `opponent` and `side`. Those two's players are not agents."""
+
     def __init__(self, env_id: str, **options: Any) -> None:
-        game = make_game(env_id, **options)
-        game.require_agents()
-        self.batch = Batch(game, 1, autoreset="next_step")
+        self._attach(make_seating(Seating, env_id, options, autoreset="next_step"))
+        game, learning = self.batch.game, self._seating.learning[0]
         self.metadata = {
             "name": env_id.split("/")[-1].replace("-", "_"),
             "render_modes": list(RENDER_MODES),
             "render_fps": game.render_fps,
             "is_parallelizable": True,
         }
-        self.render_mode = game.render_mode
-        self.possible_agents = list(game.agents)
+        self._columns = {agent: column for column, agent in enumerate(game.agents) if learning[column]}
+        self.possible_agents = list(self._columns)
         self.agents: list[str] = []
-        self.observation_spaces = game.observation_spaces
-        self.action_spaces = game.action_spaces
-        self._checks = {agent: ActionCheck({agent: space}) for agent, space in game.action_spaces.items()}
-        self._obs_windows = [unpadded(space) for space in game.observation_spaces.values()]
-        self._action_windows = [unpadded(space) for space in game.action_spaces.values()]
-        self._info_windows = [unpadded(space) for space in game.info_spaces.values()]
-        self._unpadded_actions = all(window == self._action_windows[0] for window in self._action_windows)
+        self.observation_spaces = {agent: game.observation_spaces[agent] for agent in self._columns}
+        self.action_spaces = {agent: game.action_spaces[agent] for agent in self._columns}
+        # For wrappers that draw random numbers. The match has its own stream.
+        self.np_random = np.random.default_rng()
+        self._has_begun = False
+        self._env_id, self._options = env_id, options
+        # The limit that holds from the next reset on, if it was changed.
+        self._next_max_cycles: int | None = None
+
+        self._checks = {agent: ActionCheck({agent: space}) for agent, space in self.action_spaces.items()}
+        self._obs_windows = {agent: unpadded(space) for agent, space in self.observation_spaces.items()}
+        self._action_windows = {agent: unpadded(space) for agent, space in self.action_spaces.items()}
+        self._info_windows = {agent: unpadded(game.info_spaces[agent]) for agent in self._columns}
+        first, *others = self._action_windows.values()
+        self._shared_action_window = first if learning.all() and all(each == first for each in others) else None
+
+    @property
+    def max_cycles(self) -> int | None:
+        """The most decisions in an episode. PettingZoo's tools assign to it, which takes effect at the next reset."""
+        return self._next_max_cycles or self.batch.game.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, max_cycles: int) -> None:
+        if self.batch.game.backend != NATIVE:  # A real engine keeps its limit, and PettingZoo's checks allow no error.
+            return
+        game_options = {key: value for key, value in self._options.items() if key in self.batch.game.option_names()}
+        self._next_max_cycles = make_game(self._env_id, **{**game_options, "max_cycles": max_cycles}).max_cycles
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[self._known(agent)]
@@ -44,44 +68,52 @@ class SoccerParallelEnv(ParallelEnv):
         return self.action_spaces[self._known(agent)]
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict[str, Tree], dict[str, dict]]:
-        obs, info = self.batch.reset(seed, options)
-        self.agents = [] if len(self.batch.waiting) else list(self.possible_agents)
-        return self._observations(obs), self._infos(info)
+        """`options` may hold a `state`, a `teammate` and an `opponent`."""
+        if isinstance(options, Mapping):  # PettingZoo's own checks pass {"options": 1}.
+            options = {key: value for key, value in options.items() if key != "options"}
+        if self._next_max_cycles in (None, self.batch.game.max_cycles):
+            obs, info = self._seating.reset(seed, options)
+        else:
+            obs, info = self._reset_new_batch(seed, options)
+        if seed is not None:
+            self.np_random = np.random.default_rng(seed)
+        return self._begin(obs), self._infos(info)
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
         agents = self.agents
         if not agents:
+            if self._has_begun and is_branch(actions) and not actions:  # SuperSuit's black_death steps once more.
+                return {}, {}, {}, {}, {}
             raise ResetNeeded("no match is running: call reset() before step()")
         if not is_branch(actions):
             raise TypeError(f"actions must be a dict by agent, not {actions!r:.80}")
-        if actions.keys() != self._checks.keys():
+        if actions.keys() != self._columns.keys():
             for agent in actions:
                 self._known(agent)
             raise ValueError(f"no action for {', '.join(agent for agent in agents if agent not in actions)}")
-        obs, rewards, terminated, truncated, info = self.batch.step(self._joined(actions))
-        ended, timed_out = bool(terminated[0]), bool(truncated[0])
+        obs, rewards, terminated, truncated, info = self._seating.step(self._batch_actions(actions))
+        ended, timed_out, everyones_rewards = bool(terminated[0]), bool(truncated[0]), rewards[0].tolist()
         if ended or timed_out:
             self.agents = []
         return (
             self._observations(obs),
-            dict(zip(agents, rewards[0].tolist(), strict=True)),
+            {agent: everyones_rewards[column] for agent, column in self._columns.items()},
             dict.fromkeys(agents, ended),
             dict.fromkeys(agents, timed_out),
             self._infos(info),
         )
 
     def check_action(self, agent: str, action: Any) -> Tree:
+        """One agent's action as checked arrays."""
         return self._checks[agent](action, ())
-
-    def get_state(self) -> dict[str, np.ndarray]:
-        """The state, as that of a batch of one."""
-        return self.batch.get_state()
 
     def set_state(self, fields: Mapping[str, Any]) -> dict[str, Tree]:
         """Replace these fields, whose match axis may be left out, and return the observations."""
-        obs = self.batch.set_state(fields)
-        self.agents = [] if len(self.batch.waiting) else list(self.possible_agents)
-        return self._observations(obs)
+        return self._begin(self._seating.set_state(fields))
+
+    def latest_infos(self) -> dict[str, dict]:
+        """The infos that go with the latest observations, also after `set_state`."""
+        return self._infos(self._seating.latest_info())
 
     def render(self) -> np.ndarray | None:
         return self.batch.render()
@@ -89,30 +121,43 @@ class SoccerParallelEnv(ParallelEnv):
     def close(self) -> None:
         self.batch.close()
 
+    def _reset_new_batch(self, seed: int | None, options: dict | None) -> tuple[Tree, dict[str, Any]]:
+        """Reset into a new batch with the present settings, since a batch's time limit is fixed."""
+        settings = {name: getattr(self, name) for name in (*CHANGEABLE, "max_cycles")}
+        seating = make_seating(Seating, self._env_id, self._options | settings, autoreset="next_step")
+        result = seating.reset(int(self.np_random.integers(2**63)) if seed is None else seed, options)
+        self.batch.close()
+        self._attach(seating)
+        return result
+
+    def _begin(self, obs: Tree) -> dict[str, Tree]:
+        """Play on from a new state, unless it is that of a finished match."""
+        self._has_begun = True
+        self.agents = [] if len(self.batch.waiting) else list(self.possible_agents)
+        return self._observations(obs)
+
     def _known(self, agent: str) -> str:
-        if agent not in self._checks:
+        if agent not in self._columns:
             raise ValueError(f"unknown agent {agent!r}: the agents are {', '.join(self.possible_agents)}")
         return agent
 
-    def _joined(self, actions: Mapping[str, Any]) -> Tree:
-        """The batch's arrays. Going agent by agent is slow, so that is left for padding and for naming a fault."""
-        listed = [actions[agent] for agent in self.possible_agents]
-        if self._unpadded_actions:
+    def _batch_actions(self, actions: Mapping[str, Any]) -> Tree:
+        """The batch's arrays. Stacking is fast; going agent by agent also pads, leaves seats free and names a fault."""
+        if self._shared_action_window is not None:
             with contextlib.suppress(ValueError, TypeError):
-                return stacked(listed, self._action_windows[0], (1, len(listed)))
+                listed = [actions[agent] for agent in self._columns]
+                return stacked(listed, self._shared_action_window, (1, len(listed)))
         joined = self.batch.zero_actions()
-        for column, agent in enumerate(self.possible_agents):
-            put(joined, (0, column), self._action_windows[column], self.check_action(agent, listed[column]))
+        for agent, column in self._columns.items():
+            put(joined, (0, column), self._action_windows[agent], self.check_action(agent, actions[agent]))
         return joined
 
     def _observations(self, obs: Tree) -> dict[str, Tree]:
-        windows = zip(self.possible_agents, self._obs_windows, strict=True)
-        return {agent: take(obs, (0, column), window) for column, (agent, window) in enumerate(windows)}
+        return {agent: take(obs, (0, column), self._obs_windows[agent]) for agent, column in self._columns.items()}
 
     def _infos(self, info: dict[str, Any]) -> dict[str, dict]:
-        outcome = int(info["outcome"][0])
-        windows = zip(self.possible_agents, self._info_windows, strict=True)
-        return {
-            agent: {"outcome": outcome, **take(info, (0, column), window)} if window else {"outcome": outcome}
-            for column, (agent, window) in enumerate(windows)
-        }
+        outcome, infos = int(info["outcome"][0]), {}
+        for agent, column in self._columns.items():
+            window = self._info_windows[agent]
+            infos[agent] = {"outcome": outcome, **take(info, (0, column), window)} if window else {"outcome": outcome}
+        return infos

@@ -75,7 +75,7 @@ def test_the_parallel_view_is_a_batch_of_one(env_id, options):
 @pytest.mark.parametrize("kind", ["parallel", "aec"])
 def test_a_single_env_takes_a_state(env_id, kind):
     env = pettingzoo.make(kind, env_id)
-    env.reset(seed=0, options={"state": {"ball_pos": [5, 1]}, "unknown": True})
+    env.reset(seed=0, options={"state": {"ball_pos": [5, 1]}})
     assert env.get_state()["ball_pos"].tolist() == [[5, 1]]
     assert set(env.set_state({"ball_pos": [[6, 2]]})) == set(env.possible_agents)
     assert env.get_state()["ball_pos"].tolist() == [[6, 2]]
@@ -221,3 +221,35 @@ def test_a_process_with_a_window_can_be_terminated():
         "os.kill(os.getpid(), signal.SIGTERM)"
     )
     assert subprocess.run([sys.executable, "-c", program], timeout=100).returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("kind", ["parallel", "aec"])
+@pytest.mark.parametrize("wrapper", ["frame_skip_v0", "black_death_v3", "sticky_actions_v0"])
+def test_supersuits_wrappers_play_through_the_end_of_an_episode(kind, wrapper):
+    warnings.simplefilter("ignore")
+    supersuit = pytest.importorskip("supersuit")
+    arguments = {"frame_skip_v0": [4], "sticky_actions_v0": [0.5]}.get(wrapper, [])
+    env = getattr(supersuit, wrapper)(pettingzoo.make(kind, TWOS, max_cycles=6), *arguments)
+    env.reset(seed=0)
+    for _ in range(40):
+        if kind == "parallel" and env.agents:
+            env.step(dict.fromkeys(env.agents, np.zeros(3, int)))
+        elif env.agents:
+            env.step(None if any(env.last()[2:4]) else np.zeros(3, int))
+    assert not env.agents and env.unwrapped.get_state()["outcome"][0] == env.unwrapped.batch.game.time_outcome
+
+
+def test_an_aec_wrapper_can_end_the_episode():
+    env = pettingzoo.make("aec", HFO, actions="high", flat_actions=True)
+    env = pettingzoo.utils.wrappers.TerminateIllegalWrapper(env, illegal_reward=-1)
+    env.reset(seed=0)
+    env.step(env.last()[4]["action_mask"].argmin())
+    assert all(env.terminations.values()) and env.rewards["offense_0"] == -1
+
+
+def test_the_vec_env_has_what_recorders_read():
+    vec = make_sb3_vec(HFO, max_cycles=1, render_mode="rgb_array")
+    vec.reset()
+    infos = vec.step(np.zeros((2, 10)))[3]
+    assert vec.metadata["render_fps"] == 10 and infos[0]["episode"].keys() == {"r", "l", "t"}
+    assert vec.get_attr("max_cycles") == [1, 1] and vec.render().ndim == 3
