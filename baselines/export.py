@@ -8,11 +8,13 @@ import numpy as np
 import onnx
 import onnx.version_converter
 from onnx import TensorProto, helper, numpy_helper
+from onnx.helper import make_node
 
 from baselines.common.cli import Command
 from baselines.common.files import new_file, write_atomically
 from baselines.judging.entrants import team_of
 from soccer_envs import load_policy, make_game
+from soccer_envs.policies.onnx_files import OnnxPolicy
 
 GAME = make_game("soccer/soccer_twos-v0")
 BRANCHES = GAME.choice_counts("blue")
@@ -21,37 +23,71 @@ OPSET = 14
 SENSORS = {"obs_0": 264, "obs_1": 72}
 # ML-Agents reads these from the model's outputs. Version 3 is that of its package 2.0 and later.
 CONSTANTS: dict[str, Any] = {"version_number": [3], "memory_size": [0], "discrete_action_output_shape": [BRANCHES]}
-ACTIONS = "discrete_actions", "deterministic_discrete_actions"
+SAMPLED, GREEDY = "discrete_actions", "deterministic_discrete_actions"
+# Subtracted from the score of a choice that Unity masks.
+_PENALTY = 1e9
+
+
+def _choose(scores: str, choice: str, sample: bool) -> list[onnx.NodeProto]:
+    """Nodes from one distribution's scores to a column of choices."""
+    if not sample:
+        return [make_node("ArgMax", [scores], [choice], axis=1)]
+    return [
+        make_node("LogSoftmax", [scores], [f"{choice}_log"], axis=1),
+        make_node("Multinomial", [f"{choice}_log"], [choice], dtype=TensorProto.INT64),
+    ]
+
+
+def _branch_actions(output: str, sample: bool) -> list[onnx.NodeProto]:
+    """Nodes from the scores of the branches, side by side, to the actions `output`."""
+    branches = [f"{output}_{branch}" for branch in range(len(BRANCHES))]
+    return [
+        make_node("Split", ["unity_scores"], branches, axis=1),
+        *(node for branch in branches for node in _choose(branch, f"{branch}_choice", sample)),
+        make_node("Concat", [f"{branch}_choice" for branch in branches], [output], axis=1),
+    ]
+
+
+def _joint_actions(output: str, sample: bool) -> list[onnx.NodeProto]:
+    """Nodes from a score for each combination of choices to the actions `output`."""
+    return [
+        *_choose("unity_scores", f"{output}_choice", sample),
+        make_node("Gather", ["unity_combinations", f"{output}_choice"], [f"{output}_rows"]),
+        make_node("Flatten", [f"{output}_rows"], [output]),
+    ]
 
 
 def for_unity(policy: onnx.ModelProto, stochastic: bool) -> onnx.ModelProto:
     """A SoccerTwos policy of ours, between the inputs and outputs that ML-Agents' Unity package expects."""
     own = onnx.version_converter.convert_version(policy, OPSET).graph
-    node, branches = helper.make_node, range(len(BRANCHES))
-    nodes = [
-        node("Concat", list(SENSORS), ["observation"], axis=1),
-        *own.node,
-        node("Mul", ["action_masks", "unity_bar"], ["unity_allowed"]),
-        node("Sub", ["unity_allowed", "unity_bar"], ["unity_barred"]),
-        node("Add", ["scores", "unity_barred"], ["unity_scores"]),
-        node("Split", ["unity_scores"], [f"unity_branch_{each}" for each in branches], axis=1),
-        *(node("ArgMax", [f"unity_branch_{each}"], [f"unity_best_{each}"], axis=1) for each in branches),
-        node("Concat", [f"unity_best_{each}" for each in branches], [ACTIONS[1]], axis=1),
-        *(node("Identity", [f"unity_{name}"], [name]) for name in CONSTANTS),
-    ]
-    for each in branches if stochastic else ():
-        nodes.append(node("LogSoftmax", [f"unity_branch_{each}"], [f"unity_log_{each}"], axis=1))
-        nodes.append(node("Multinomial", [f"unity_log_{each}"], [f"unity_drawn_{each}"], dtype=TensorProto.INT64))
-    played = [f"unity_{'drawn' if stochastic else 'best'}_{each}" for each in branches]
-    nodes.append(node("Concat", played, [ACTIONS[0]], axis=1))
+    (scores,) = (output for output in own.output if output.name == "scores")
+    combinations = np.argwhere(np.ones(BRANCHES))
+    is_joint = scores.type.tensor_type.shape.dim[-1].dim_value == len(combinations)
+    actions = _joint_actions if is_joint else _branch_actions
+    constants = {name: np.array(value, np.float32) for name, value in {**CONSTANTS, "one": 1}.items()}
+    # For each of the masks' choices, the scores that include it.
+    included = np.eye(sum(BRANCHES), dtype=np.float32)
+    if is_joint:
+        included = included[:, combinations + np.cumsum(BRANCHES) - BRANCHES].sum(axis=2)
+        constants["combinations"] = combinations
+    constants["penalties"] = _PENALTY * included
 
-    constants = {**CONSTANTS, "bar": 1e9}
-    weights = [numpy_helper.from_array(np.array(value, "f"), f"unity_{name}") for name, value in constants.items()]
+    nodes = [
+        make_node("Concat", list(SENSORS), ["observation"], axis=1),
+        *own.node,
+        make_node("Sub", ["unity_one", "action_masks"], ["unity_masked"]),
+        make_node("MatMul", ["unity_masked", "unity_penalties"], ["unity_penalty"]),
+        make_node("Sub", ["scores", "unity_penalty"], ["unity_scores"]),
+        *actions(GREEDY, sample=False),
+        *actions(SAMPLED, sample=stochastic),
+        *(make_node("Identity", [f"unity_{name}"], [name]) for name in CONSTANTS),
+    ]
+    weights = [numpy_helper.from_array(values, f"unity_{name}") for name, values in constants.items()]
     value = helper.make_tensor_value_info
     widths = {**SENSORS, "action_masks": sum(BRANCHES)}
     inputs = [value(name, TensorProto.FLOAT, ["batch", width]) for name, width in widths.items()]
     outputs = [value(name, TensorProto.FLOAT, np.shape(constant)) for name, constant in CONSTANTS.items()]
-    outputs += [value(name, TensorProto.INT64, ["batch", len(BRANCHES)]) for name in ACTIONS]
+    outputs += [value(name, TensorProto.INT64, ["batch", len(BRANCHES)]) for name in (SAMPLED, GREEDY)]
     graph = helper.make_graph(nodes, "SoccerTwos", inputs, outputs, [*own.initializer, *weights])
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
 
@@ -68,10 +104,17 @@ def main(policy: str, out: Path) -> None:
     if others:
         raise ValueError(f"{policy} has a policy per agent: export each of its files")
     network = load_policy(source, GAME) if isinstance(source, str) else source
-    if not hasattr(network, "stochastic"):
+    if not isinstance(network, OnnxPolicy):
         raise ValueError(f"{policy} is not a network that soccer-envs trained")
+    if network.memory_size:
+        raise ValueError(f"{policy} has memory, and only policies without it can be exported for Unity")
     new_file(out, "team", (".onnx",))
-    write_atomically(out, for_unity(network.model, network.stochastic).SerializeToString())  # type: ignore[attr-defined]
+    try:
+        model = for_unity(network.model, network.stochastic)
+    except RuntimeError as error:
+        cause = str(error).rpartition("failed: ")[2]
+        raise ValueError(f"{policy} uses an operator that Unity's opset {OPSET} lacks: {cause}") from None
+    write_atomically(out, model.SerializeToString())
     click.echo(f"Wrote {out}")
 
 
