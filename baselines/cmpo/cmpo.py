@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv
 from torch import Tensor
 
 from baselines.common import branches
+from baselines.common.algorithm import checked
 from baselines.common.off_policy import Statistics, Targets
-from baselines.common.options import Positive, checked
+from baselines.common.options import Positive
 from baselines.mpo.mpo import MPO
 
 
@@ -18,9 +21,8 @@ def clipped_e_step(
     As in Muesli, the spread is that of the returns about V: of the advantages and the `residuals` together.
     """
     advantages = q_values - branches.expected(log_prior, q_values)
-    spread = (
-        branches.expected(log_prior, advantages.square()).sum(0).mean() + residuals.square().mean() + 1e-12
-    ).sqrt()
+    advantage_variance = branches.expected(log_prior, advantages.square()).sum(0).mean()
+    spread = (advantage_variance + residuals.square().mean() + 1e-12).sqrt()
     log_improved = (log_prior + (advantages / spread).clamp(-clip, clip)).log_softmax(1)
     return log_improved.exp(), branches.expected(log_improved, log_improved - log_prior).sum(0).mean(), spread
 
@@ -29,7 +31,9 @@ class CMPO(MPO):
     """Takes MPO's keywords, of which `epsilon` goes unused, and `advantage_clip`, in standard deviations."""
 
     @checked
-    def __init__(self, policy: Any, env: Any, advantage_clip: Positive = 1.0, **options: Any) -> None:
+    def __init__(
+        self, policy: str | type[BasePolicy], env: GymEnv | str, advantage_clip: Positive = 1.0, **options: Any
+    ) -> None:
         self.advantage_clip = advantage_clip
         super().__init__(policy, env, **options)
 

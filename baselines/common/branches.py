@@ -14,6 +14,8 @@ ABSENT = -1e9
 
 
 class Branches(nn.Module):
+    """Arranges a network's flat outputs by the branches of an action space. Short branches are padded."""
+
     columns: Tensor
     absent: Tensor
 
@@ -37,6 +39,7 @@ class Branches(nn.Module):
         return self.split(logits).log_softmax(1)
 
     def env_actions(self, actions: np.ndarray) -> np.ndarray:
+        """From choices (batch, branches), counted from 0, to the space's own actions."""
         return (actions + self.start).reshape(-1, *self.shape)
 
 
@@ -51,7 +54,7 @@ def best(per_choice: Tensor) -> Tensor:
 
 
 def sample(log_probs: Tensor) -> Tensor:
-    """Actions (batch, branches)."""
+    """Draw actions (batch, branches)."""
     cumulative = log_probs.exp().cumsum(1)
     threshold = torch.rand_like(cumulative[:, :1]) * cumulative[:, -1:]
     return (cumulative < threshold).sum(1).T
@@ -62,7 +65,7 @@ def draw(log_probs: Tensor, deterministic: bool) -> Tensor:
 
 
 def entropy(log_probs: Tensor) -> Tensor:
-    """Per state, summed over the branches."""
+    """The entropy per state, summed over the branches."""
     return -(log_probs.exp() * log_probs).sum((0, 1))
 
 

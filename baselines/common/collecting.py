@@ -1,8 +1,9 @@
 """Filling the replay buffer.
 
-Stable-Baselines3's own loop copies every observation twice and loops over the slots in Python. This one stores tensors.
+Stable-Baselines3's own loop copies every observation twice and loops over the envs in Python. This one stores tensors.
 """
 
+import io
 from typing import Any
 
 import numpy as np
@@ -11,65 +12,135 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_pkl
 from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.utils import should_collect_more_steps
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from torch import Tensor
 
+from baselines.common.algorithm import Algorithm
 from baselines.common.policies import FlatPolicy
-from baselines.common.replay import SequenceReplay
+from baselines.common.replay import REPLAY_FORMAT, SequenceReplay, Sequences
+from baselines.common.saving import PathOrFile, require_readable_format, write_saved
 
 
-class SequenceCollector(OffPolicyAlgorithm):
+class SequenceCollector(Algorithm, OffPolicyAlgorithm):
+    """Steps the env into a `SequenceReplay`. Under VecNormalize it stores raw steps, since the statistics move on."""
+
     policy: FlatPolicy
+    # The policy that collects: `policy` itself, or with `overlap` a copy from before the present round of updates.
     acting_policy: FlatPolicy
     replay_buffer: SequenceReplay  # type: ignore[assignment]
-    # Steps of every slot that no update has drawn yet.
+    # How many steps of each env no update has drawn yet.
     _fresh_steps = 0
-    _obs_in_replay: Any = None
+    # The last observation that went into the buffer. If `_last_obs` is another, the env was reset.
+    _obs_in_replay: object = None
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The actions to collect with, as the buffer stores them, and their log-probabilities."""
         return self.acting_policy.act(rows, deterministic=False)
 
+    def _episodes_ended(self, envs: list[int]) -> None:
+        """Called after each step in which the episodes of these envs ended."""
+
+    @property
+    def _obs_normalizer(self) -> VecNormalize | None:
+        normalizer = self._vec_normalize_env
+        return normalizer if normalizer is not None and normalizer.norm_obs else None
+
+    def _require_supported_spaces(self) -> None:
+        super()._require_supported_spaces()
+        if self._obs_normalizer and self._obs_normalizer.observation_space != self.observation_space:
+            raise ValueError("replay keeps raw steps, so VecNormalize must wrap any wrapper that changes observations")
+
     def collect_rollouts(  # type: ignore[override]
-        self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, log_interval: int | None = None, **_: Any
+        self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, log_interval: int | None = None, **_: object
     ) -> RolloutReturn:
-        replay, policy = self.replay_buffer, self.policy
-        if self._obs_in_replay is not self._last_obs:
-            replay.begin(policy.flatten(self._last_obs))
-            self._obs_in_replay = self._last_obs
-        episodes_before = self._episode_num
+        policy, normalizer = self.policy, self._obs_normalizer
+        steps = episodes = 0
         callback.on_rollout_start()
-        for step in range(1, train_freq.frequency + 1):
+        while should_collect_more_steps(train_freq, steps, episodes):
+            replay = self.replay_buffer
+            if self._obs_in_replay is not self._last_obs:
+                replay.begin(policy.flatten(normalizer.get_original_obs() if normalizer else self._last_obs))
             with torch.no_grad():
-                buffer_actions, log_probs = self._explore(replay.latest)
+                buffer_actions, log_probs = self._explore(
+                    policy.flatten(self._last_obs) if normalizer else replay.latest
+                )
             actions = policy.env_actions(buffer_actions.cpu().numpy())
             new_obs, rewards, dones, infos = env.step(actions)
 
             finished = dones.nonzero()[0].tolist()
-            ended, timeouts = torch.as_tensor(dones), self._timeouts(infos, finished)
-            replay.add(buffer_actions, log_probs, torch.as_tensor(rewards), ended, timeouts, policy.flatten(new_obs))
+            raw_rewards = self._vec_normalize_env.get_original_reward() if self._vec_normalize_env else rewards
+            replay.add(
+                buffer_actions,
+                log_probs,
+                torch.as_tensor(raw_rewards),
+                torch.as_tensor(dones),
+                self._timeouts(infos, finished),
+                policy.flatten(normalizer.get_original_obs() if normalizer else new_obs),
+            )
             self._last_obs = self._obs_in_replay = new_obs  # type: ignore[assignment]
+            steps += 1
             self._fresh_steps += 1
             self.num_timesteps += env.num_envs
-            self._episode_num += len(finished)
-            self._update_info_buffer([infos[slot] for slot in finished], dones[finished])
+            if finished:
+                episodes += len(finished)
+                self._episode_num += len(finished)
+                self._update_info_buffer([infos[index] for index in finished], dones[finished])
+                self._episodes_ended(finished)
             self._update_current_progress_remaining(self.num_timesteps, self._total_timesteps)
             callback.update_locals(locals())
             if not callback.on_step():
-                return RolloutReturn(step * env.num_envs, self._episode_num - episodes_before, False)
-        if log_interval and self._episode_num // log_interval > episodes_before // log_interval:
+                return RolloutReturn(steps * env.num_envs, episodes, False)
+        if log_interval and self._episode_num // log_interval > (self._episode_num - episodes) // log_interval:
             self.dump_logs()
         callback.on_rollout_end()
-        return RolloutReturn(train_freq.frequency * env.num_envs, self._episode_num - episodes_before, True)
+        return RolloutReturn(steps * env.num_envs, episodes, True)
 
     def _timeouts(self, infos: list[dict[str, Any]], finished: list[int]) -> dict[int, Tensor]:
-        slots = [slot for slot in finished if infos[slot].get("TimeLimit.truncated")]
-        if not slots:
+        """By env, the last observation of each episode that ran out of time, as a raw row."""
+        envs = [index for index in finished if infos[index].get("TimeLimit.truncated")]
+        if not envs:
             return {}
-        last = [infos[slot]["terminal_observation"] for slot in slots]
-        keys = self.policy.obs_keys
-        joined = {key: np.array([obs[key] for obs in last]) for key in keys} if keys else np.array(last)
-        return dict(zip(slots, self.policy.flatten(joined), strict=True))
+        last = [infos[index]["terminal_observation"] for index in envs]
+        layout = self.policy.layout
+        batch = (
+            {key: np.array([obs[key] for obs in last]) for key in layout.parts} if layout.is_dict else np.array(last)
+        )
+        if self._obs_normalizer:
+            batch = self._obs_normalizer.unnormalize_obs(batch)
+        return dict(zip(envs, self.policy.flatten(batch), strict=True))
 
-    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
-        self.replay_buffer = load_from_pkl(path, self.verbose).to(self.device)
+    def _normalized(self, sequences: Sequences) -> Sequences:
+        """Replayed steps, as VecNormalize would give them with its present statistics."""
+        normalizer, layout = self._vec_normalize_env, self.policy.layout
+        if normalizer is None:
+            return sequences
+        rewards = torch.as_tensor(normalizer.normalize_reward(sequences.rewards.cpu().numpy()), device=self.device)
+        rows = sequences.observations
+        if normalizer.norm_obs:
+            shaped = layout(rows.cpu())
+            if layout.is_dict:
+                parts: Any = normalizer.normalize_obs({key: values.numpy() for key, values in shaped.items()})
+            else:
+                parts = {"": normalizer.normalize_obs(shaped.numpy())}
+            columns = [parts[key].reshape(len(rows), -1) for key in layout.parts]
+            rows = torch.as_tensor(np.hstack(columns), device=self.device)
+        return sequences._replace(observations=rows, rewards=rewards)
+
+    def save_replay_buffer(self, path: PathOrFile) -> None:
+        content = io.BytesIO()
+        super().save_replay_buffer(content)
+        write_saved(path, content, ".pkl")
+
+    def load_replay_buffer(self, path: PathOrFile, truncate_last_traj: bool = True) -> None:
+        """Episodes that were running when the buffer was saved always end there, like time-outs."""
+        loaded = load_from_pkl(path, self.verbose)
+        if not isinstance(loaded, SequenceReplay):
+            raise ValueError(f"{path} holds a {type(loaded).__name__}, not the replay buffer of one of our algorithms")
+        require_readable_format(path, vars(loaded).get("format_version", 0), REPLAY_FORMAT)
+        if loaded.sizes != self.replay_buffer.sizes:
+            raise ValueError(
+                f"{path} has (envs, observation size, action size) = {loaded.sizes}, not {self.replay_buffer.sizes}"
+            )
+        self.replay_buffer = loaded.to(self.device)
         self._obs_in_replay = None

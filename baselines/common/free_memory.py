@@ -9,6 +9,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_memory(setting: str, floats: int, device: torch.device) -> None:
+    """Raise a ValueError that names `setting` if this many float32 values do not fit on the device."""
     needed, free = 4 * floats, torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _free_on_host()
     if needed > free:
         raise ValueError(f"{setting} needs {needed / 2**30:,.1f} GiB, and only {free / 2**30:,.1f} GiB are free")

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import typing
 from collections.abc import Mapping
 
 # Stable-Baselines3 passes these itself, from a class to its parent or from an algorithm to its policy.
@@ -29,14 +28,10 @@ def declared_keywords(cls: type) -> Mapping[str, object]:
         left_out |= set(vars(ancestor).get("refused_keywords", ()))
         if "__init__" not in vars(ancestor):
             continue
-        passes_on = False
-        for parameter in list(inspect.signature(vars(ancestor)["__init__"]).parameters.values())[1:]:
-            if typing.get_origin(parameter.annotation) is typing.Unpack:
-                keywords = typing.get_args(parameter.annotation)[0].__annotations__ | keywords
-            elif parameter.kind is parameter.VAR_KEYWORD:
-                passes_on = True
-            elif parameter.kind is not parameter.VAR_POSITIONAL and parameter.name not in left_out:
-                keywords.setdefault(parameter.name, parameter.annotation)
-        if not passes_on:
+        parameters = list(inspect.signature(vars(ancestor)["__init__"]).parameters.values())[1:]
+        for each in parameters:
+            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and each.name not in left_out:
+                keywords.setdefault(each.name, each.annotation)
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             break
     return keywords

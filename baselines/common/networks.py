@@ -1,29 +1,43 @@
 """Building blocks of the networks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
+from stable_baselines3.common.utils import polyak_update
 from torch import nn
 
-from baselines.common.options import checked
-
 MAX_LAYER_WIDTH = 8192
+DEFAULT_CRITIC_ARCH = (128, 64)
 # With fewer, converting the weights costs more than it saves.
 _FEWEST_BFLOAT16_ROWS = 128
 
+# The widths of the hidden layers, or the actor's under "pi" and the critic's under "vf" or "qf".
+NetArch = Sequence[int] | Mapping[str, Sequence[int]]
 
-@checked
-def layer_widths(net_arch: Sequence[int]) -> list[int]:
-    if not net_arch or not all(0 < width <= MAX_LAYER_WIDTH for width in net_arch):
-        raise ValueError(f"net_arch must list layer widths from 1 to {MAX_LAYER_WIDTH}, not {list(net_arch)}")
-    return list(net_arch)
+
+def layer_widths(widths: object, name: str = "net_arch") -> list[int]:
+    """The widths as a list. `name` is the keyword that they came from, for the error."""
+    if not isinstance(widths, list | tuple) or not all(width in range(1, MAX_LAYER_WIDTH + 1) for width in widths):
+        raise ValueError(f"{name} must list layer widths from 1 to {MAX_LAYER_WIDTH}, such as [64, 64], not {widths!r}")
+    return [int(width) for width in widths]
+
+
+def actor_and_critic_widths(net_arch: NetArch) -> tuple[list[int], list[int]]:
+    if not isinstance(net_arch, Mapping):
+        return layer_widths(net_arch), layer_widths(net_arch)
+    if not set(net_arch) <= {"pi", "vf"} and not set(net_arch) <= {"pi", "qf"}:
+        raise ValueError(f"net_arch as a dict takes the keys 'pi', and 'vf' or 'qf', not {list(net_arch)}")
+    return layer_widths(net_arch.get("pi", [])), layer_widths(net_arch.get("vf", net_arch.get("qf", [])))
 
 
 class Trunk(nn.Sequential):
     """Hidden layers. They may compute in bfloat16, while their weights and the heads above them stay float32."""
 
     in_bfloat16 = False
+    # The width of the output.
+    width: int
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if not self.in_bfloat16 or len(inputs) < _FEWEST_BFLOAT16_ROWS:
@@ -33,55 +47,67 @@ class Trunk(nn.Sequential):
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether it pays. Other CPUs emulate it slowly, and a GPU is mostly idle with layers this small."""
+    """Whether bfloat16 is faster on this device. Other CPUs emulate it, and layers this small leave a GPU idle."""
     return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def set_bfloat16(network: nn.Module, on: bool) -> nn.Module:
+    """Switch bfloat16 on or off in every `Trunk` of a network. Returns the network."""
     for module in network.modules():
         if isinstance(module, Trunk):
             module.in_bfloat16 = on
     return network
 
 
-def trunk(inputs: int, widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> Trunk:
-    layers: list[nn.Module] = []
-    for width in widths:
-        linear = nn.Linear(inputs, width)
-        nn.init.orthogonal_(linear.weight, gain=2**0.5)
-        nn.init.zeros_(linear.bias)
-        layers += [linear, nn.ReLU(inplace=True) if activation is nn.ReLU else activation()]
-        inputs = width
-    return Trunk(*layers)
+@dataclass(frozen=True)
+class Layers:
+    """Makes layers with one activation. Without `ortho_init`, they keep torch's default weights."""
 
+    activation: Callable[[], nn.Module] = nn.ReLU
+    ortho_init: bool = True
 
-def head(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
-    """A last layer. The small default gain starts a policy near uniform."""
-    linear = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(linear.weight, gain=gain)
-    nn.init.zeros_(linear.bias)
-    return linear
+    def linear(self, inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
+        """The default gain is for a last layer: it starts a policy near uniform."""
+        linear = nn.Linear(inputs, outputs)
+        if self.ortho_init:
+            nn.init.orthogonal_(linear.weight, gain=gain)
+            nn.init.zeros_(linear.bias)
+        return linear
+
+    def trunk(self, inputs: int, widths: Sequence[int]) -> Trunk:
+        trunk = Trunk()
+        for width in widths:
+            trunk.append(self.linear(inputs, width, gain=2**0.5))
+            trunk.append(nn.ReLU(inplace=True) if self.activation is nn.ReLU else self.activation())
+            inputs = width
+        trunk.width = inputs
+        return trunk
+
+    def mlp(self, inputs: int, widths: Sequence[int], outputs: int, gain: float = 0.01) -> nn.Sequential:
+        """Hidden layers, and a linear last layer with this gain."""
+        trunk = self.trunk(inputs, widths)
+        return nn.Sequential(trunk, self.linear(trunk.width, outputs, gain))
 
 
 class StateValue(nn.Module):
-    """V from the last `critic_inputs` columns, which the actor never sees; with none, from the hidden layer."""
+    """V from the last `critic_inputs` columns of the observation, or if there are none, from `features`."""
 
-    def __init__(self, hidden: int, critic_inputs: int, critic_arch: Sequence[int]) -> None:
+    def __init__(self, layers: Layers, features: int, critic_inputs: int, widths: Sequence[int]) -> None:
         super().__init__()
         self.critic_inputs = critic_inputs
-        self.trunk = trunk(critic_inputs, layer_widths(critic_arch) if critic_inputs else ())
-        self.head = head(critic_arch[-1] if critic_inputs else hidden, 1)
+        self.trunk = layers.trunk(critic_inputs or features, widths)
+        self.head = layers.linear(self.trunk.width, 1)
 
-    def forward(self, inputs: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
-        return self.head(self.trunk(inputs[:, -self.critic_inputs :]) if self.critic_inputs else hidden)
+    def forward(self, rows: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        return self.head(self.trunk(rows[:, -self.critic_inputs :] if self.critic_inputs else features))
 
 
-def adam(parameters: Iterable[Any], learning_rate: float) -> torch.optim.Adam:
+def adam(parameters: Iterable[nn.Parameter], learning_rate: float) -> torch.optim.Adam:
     return torch.optim.Adam(parameters, learning_rate, fused=True)
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, max_grad_norm: float) -> None:
-    """One step on the optimizer's parameters. A loss that is not finite changes nothing."""
+    """One step on the optimizer's parameters. A loss that is not finite raises, and changes nothing."""
     if not loss.isfinite():
         raise FloatingPointError(f"the loss is {loss.item()}")
     optimizer.zero_grad()
@@ -91,11 +117,16 @@ def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, max_grad_norm:
     optimizer.step()
 
 
-def in_pieces(network: Any, *inputs: torch.Tensor, size: int = 2048) -> Any:
+def move_towards(target: nn.Module, learned: nn.Module, share: float) -> None:
+    """Move a target network's weights this share of the way. Buffers, such as batch statistics, are copied."""
+    polyak_update(learned.parameters(), target.parameters(), share)
+    for old, new in zip(target.buffers(), learned.buffers(), strict=True):
+        old.copy_(new)
+
+
+def in_pieces(network: Callable[..., Any], *inputs: torch.Tensor, size: int = 2048) -> Any:
     """A network's outputs for many rows, a few at a time, so that its activations stay in the cache."""
     outputs = [network(*piece) for piece in zip(*(each.split(size) for each in inputs), strict=True)]
-    return (
-        torch.cat(outputs)
-        if isinstance(outputs[0], torch.Tensor)
-        else tuple(map(torch.cat, zip(*outputs, strict=True)))
-    )
+    if isinstance(outputs[0], torch.Tensor):
+        return torch.cat(outputs)
+    return tuple(torch.cat(pieces) for pieces in zip(*outputs, strict=True))

@@ -9,19 +9,24 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, ClassVar, Self, Unpack
+from typing import Annotated, Any, Self
 
 import torch
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv, TrainFreq, TrainFrequencyUnit
 from stable_baselines3.common.utils import update_learning_rate
 from torch import Tensor, nn
 
+from baselines.common.algorithm import checked
 from baselines.common.collecting import SequenceCollector
 from baselines.common.free_memory import require_memory
 from baselines.common.networks import in_pieces
-from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
+from baselines.common.options import Positive, Scheduled, Share, current
+from baselines.common.policies import FlatPolicy, check_policy_kwargs, default_policy_kwargs
 from baselines.common.replay import SequenceReplay, Sequences
 from baselines.common.rnd import RND, RNDOptions
+from baselines.common.saving import update_lock
 
 Statistics = dict[str, Tensor]
 # Tensors with the steps on the first axis, or on the last if their name ends with "_by_choice".
@@ -29,8 +34,10 @@ Targets = dict[str, Tensor]
 
 
 class SequenceAlgorithm(SequenceCollector):
-    """
-    :param train_freq: Steps of every env between two rounds of `gradient_steps` updates.
+    """The base of MPO, DQN and DDPG. It also takes the keywords that all Stable-Baselines3 algorithms share.
+
+    :param train_freq: Steps of every env between two rounds of updates, or `(count, "episode")` with one env.
+    :param gradient_steps: Updates per round. -1 is one for each transition collected since the last round.
     :param sequence_length: Steps per replayed sequence, and so the longest return.
     :param trace_decay: The λ of the returns. 0 gives one-step targets.
     :param target_update_interval: Updates for which the targets stay fixed.
@@ -40,22 +47,31 @@ class SequenceAlgorithm(SequenceCollector):
         before it. For small networks, that uses a second core far better than torch's own threads do.
     """
 
-    # Slot i belongs to learner i % n_learners, and each learner has its own networks.
+    # Env i of the VecEnv belongs to learner i % n_learners, and each learner has its own networks.
     n_learners = 1
-    action_spaces: ClassVar[tuple[type, ...]]
+    refused_keywords = {
+        **dict.fromkeys(("use_sde", "sde_sample_freq", "use_sde_at_warmup"), "it has no state-dependent exploration"),
+        **dict.fromkeys(("replay_buffer_class", "replay_buffer_kwargs"), "it needs its own buffer of sequences"),
+        "optimize_memory_usage": "its buffer already stores each observation once",
+        "n_steps": "sequence_length and trace_decay set the length of its returns",
+        "tau": "its targets are fixed for target_update_interval updates, and then replaced",
+        "action_noise": "only RNDDDPG explores by adding noise to its actions",
+    }
+    setup_keywords = SequenceCollector.setup_keywords | {"buffer_size", "overlap"}
+    fixed_keywords = frozenset({"rnd", "monitor_wrapper"})
 
     @checked
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: str | type[BasePolicy],
+        env: GymEnv | str,
         learning_rate: Scheduled = 1e-3,
         buffer_size: PositiveInt = 200_000,
         learning_starts: NonNegativeInt = 500,
         batch_size: PositiveInt = 128,
         gamma: Share = 0.99,
-        train_freq: PositiveInt = 8,
-        gradient_steps: PositiveInt = 4,
+        train_freq: PositiveInt | tuple[PositiveInt, TrainFrequencyUnit] = 8,
+        gradient_steps: Annotated[int, Field(ge=-1)] = 4,
         sequence_length: PositiveInt = 16,
         trace_decay: Share = 0.9,
         target_update_interval: PositiveInt = 25,
@@ -64,27 +80,28 @@ class SequenceAlgorithm(SequenceCollector):
         bonus_scale: Scheduled = 1.0,
         overlap: bool = False,
         _init_setup_model: bool = True,
-        **options: Unpack[CommonOptions],
+        **options: Any,
     ) -> None:
-        # Stable-Baselines3 refuses "MlpPolicy" on Dict observations by name; ours takes them.
-        policy = self._get_policy_from_name(policy) if isinstance(policy, str) else policy
         super().__init__(
-            policy,
+            # Stable-Baselines3 refuses the name "MlpPolicy" on Dict observations, which our policies take.
+            self._get_policy_from_name(policy) if isinstance(policy, str) else policy,
             env,
             learning_rate,
             buffer_size,
             learning_starts,
             batch_size,
             gamma=gamma,
-            train_freq=train_freq,
+            train_freq=train_freq,  # type: ignore[arg-type]
             gradient_steps=gradient_steps,
             support_multi_env=True,
             sde_support=False,
             **options,
         )
-        if env is not None and not isinstance(self.action_space, self.action_spaces):
-            kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
-            raise ValueError(f"{type(self).__name__} takes {kinds} actions, not {self.action_space}")
+        if not issubclass(self.policy_class, FlatPolicy):
+            ours = self.policy_aliases["MlpPolicy"].__name__
+            raise TypeError(f"{type(self).__name__} needs a policy class like {ours}, not {self.policy_class.__name__}")
+        if self.env is not None:
+            self.policy_kwargs = default_policy_kwargs(policy, self.observation_space) | self.policy_kwargs
         self.sequence_length, self.trace_decay = sequence_length, trace_decay
         self.target_update_interval, self.max_grad_norm = target_update_interval, max_grad_norm
         self.rnd, self.bonus_scale = rnd or RNDOptions(), bonus_scale
@@ -95,6 +112,7 @@ class SequenceAlgorithm(SequenceCollector):
         self._updates_drawn = 0
         self._bonus_scale_now = 1.0
         if _init_setup_model:
+            self._require_supported_spaces()
             self._setup_model()
 
     @abstractmethod
@@ -106,25 +124,41 @@ class SequenceAlgorithm(SequenceCollector):
         """One gradient step."""
 
     def _apply_schedules(self) -> None:
-        """Called before each round, since the updates themselves may run while the progress moves on."""
+        """Read the schedules before a round of updates, which may run while the progress moves on."""
+        self.rnd.require_switched(on=bool(self.curiosity))
         self._update_learning_rate(self.policy.optimizer)
         self._bonus_scale_now = current(self.bonus_scale, self._current_progress_remaining)
         for curiosity in self.curiosity:
+            curiosity.options = self.rnd
             update_learning_rate(curiosity.optimizer, self.rnd.learning_rate)
+
+    def _attributes_for(self, name: str, value: Any) -> dict[str, Any]:
+        if name == "rnd":
+            return {name: self.rnd.updated(value or RNDOptions(weight=0))}
+        if name == "train_freq":
+            value = TrainFreq(*value) if isinstance(value, tuple) else TrainFreq(value, TrainFrequencyUnit.STEP)
+        if name in ("train_freq", "sequence_length") and "policy" in vars(self):
+            self._require_fit_to_envs(**{name: value})
+        return super()._attributes_for(name, value)
+
+    def _require_fit_to_envs(self, train_freq: TrainFreq | None = None, sequence_length: int = 0) -> None:
+        if train_freq and train_freq.unit is TrainFrequencyUnit.EPISODE and self.n_envs > 1:
+            raise ValueError(f"train_freq in episodes needs a single env, not {self.n_envs}: count steps instead")
+        if self.buffer_size < (least := sequence_length * self.n_envs):
+            raise ValueError(
+                f"buffer_size must hold sequence_length steps per env: at least {least:,}, not {self.buffer_size:,}"
+            )
 
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
         self.set_random_seed(self.seed)
         self._convert_train_freq()
         if self.n_envs % self.n_learners:
-            raise ValueError(f"{self.n_envs} slots cannot be shared out among {self.n_learners} learners")
-        if self.buffer_size < self.sequence_length * self.n_envs:
-            least = self.sequence_length * self.n_envs
-            raise ValueError(
-                f"buffer_size must hold a sequence of every slot: at least {least:,}, not {self.buffer_size:,}"
-            )
+            raise ValueError(f"{self.n_envs} envs cannot be shared out among {self.n_learners} learners")
+        self._require_fit_to_envs(self.train_freq, self.sequence_length)  # type: ignore[arg-type]
+        check_policy_kwargs(self.policy_class, self.policy_kwargs, self.observation_space)
         policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
-        self.policy = policy.to(self.device)  # type: ignore[assignment]
+        self.policy = policy.to(self.device).eval()  # type: ignore[assignment]
         self.acting_policy = copy.deepcopy(self.policy).requires_grad_(False) if self.overlap else self.policy
         sizes = self.policy.obs_size, self.policy.action_size
         period = self.batch_size * self.target_update_interval
@@ -137,9 +171,8 @@ class SequenceAlgorithm(SequenceCollector):
     def train(self, gradient_steps: int, batch_size: int) -> None:
         # Counted in the buffer, which is empty again after a load.
         held = len(self.replay_buffer)
-        if held < self.sequence_length or held * self.n_envs < min(
-            self.learning_starts, self.buffer_size - self.n_envs
-        ):
+        needed = min(self.learning_starts, self.buffer_size - self.n_envs)
+        if held < self.sequence_length or held * self.n_envs < needed:
             return
         while self._updates_drawn < gradient_steps:
             periods = [self._period(learner, batch_size) for learner in range(self.n_learners)]
@@ -155,7 +188,7 @@ class SequenceAlgorithm(SequenceCollector):
             self._record(self._run_updates(gradient_steps))
 
     def finish_updates(self) -> None:
-        """Wait for updates that run beside the collection, and act on their result from now on."""
+        """Wait for the updates that `overlap` runs, and collect with the updated policy from now on."""
         if self._pending is not None:
             pending, self._pending = self._pending, None
             self._record(pending.result())
@@ -167,10 +200,12 @@ class SequenceAlgorithm(SequenceCollector):
 
     def _run_updates(self, count: int) -> list[Statistics]:
         statistics: list[Statistics] = []
-        for _ in range(count):
-            while (batches := next(self._periods[0], None)) is None:
-                self._periods.popleft()
-            statistics += [self._learn_from(batch, learner) for learner, batch in enumerate(batches)]
+        with update_lock(self.policy):
+            for _ in range(count):
+                while (batches := next(self._periods[0], None)) is None:
+                    self._periods.popleft()
+                with self.policy.updating():
+                    statistics += [self._learn_from(batch, learner) for learner, batch in enumerate(batches)]
         return statistics
 
     def _record(self, statistics: list[Statistics]) -> None:
@@ -180,11 +215,12 @@ class SequenceAlgorithm(SequenceCollector):
             self.logger.record(f"train/{name}", torch.stack([each[name] for each in statistics]).mean().item())
 
     def _period(self, learner: int, batch_size: int) -> Iterator[Targets]:
-        """The steps are drawn now. Their targets are worked out when the first minibatch is asked for."""
+        """The minibatches of one period. Their steps are drawn now, and their targets computed at the first use."""
         steps = batch_size * self.target_update_interval
         slots = torch.arange(learner, self.n_envs, self.n_learners, device=self.device)
         count = -(-steps // self.sequence_length)
         sequences = self.replay_buffer.sample(count, self.sequence_length, slots, self._fresh_steps)
+        sequences = self._normalized(sequences)
         order = torch.randperm(count * self.sequence_length, device=self.device)[:steps]
 
         def minibatches() -> Iterator[Targets]:
@@ -195,7 +231,7 @@ class SequenceAlgorithm(SequenceCollector):
         return minibatches()
 
     def _curious_targets(self, sequences: Sequences, learner: int) -> Targets:
-        """The bonus is for the observation that a step led to, and is worked out now, since stored ones go stale."""
+        """Targets with RND's bonus for the observation that each step led to. A stored bonus would go stale."""
         curiosity = self.curiosity[learner]
         curiosity.adapt(sequences.observations)
         errors = in_pieces(curiosity.errors, sequences.observations)[sequences.following]
@@ -240,15 +276,8 @@ class SequenceAlgorithm(SequenceCollector):
         self._sync_acting_policy()
 
     def _excluded_save_params(self) -> list[str]:
-        return [
-            *super()._excluded_save_params(),
-            "acting_policy",
-            "_periods",
-            "_updates_drawn",
-            "_updater",
-            "_pending",
-            "_obs_in_replay",
-        ]
+        of_updates = ["_periods", "_updates_drawn", "_updater", "_pending"]
+        return [*super()._excluded_save_params(), *of_updates, "acting_policy", "_obs_in_replay"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         predictors = [f"curiosity.{learner}.optimizer" for learner in range(len(self.curiosity))]

@@ -7,6 +7,9 @@ from torch import Tensor
 
 from baselines.common.free_memory import require_memory
 
+# Of pickled buffers. Those of release 0.1.0 have no version.
+REPLAY_FORMAT = 1
+
 
 class Sequences(NamedTuple):
     """Steps are (length, count). `observations` has a row per step, time first, and then the rows that only follow."""
@@ -26,7 +29,10 @@ class Sequences(NamedTuple):
 
 
 class SequenceReplay:
+    """A ring of steps. Tensors are (rows, slots, ...): a row per step in time, and a slot per env of the VecEnv."""
+
     def __init__(self, capacity: int, slots: int, obs_size: int, action_size: int, device: torch.device) -> None:
+        self.format_version = REPLAY_FORMAT
         self.slots = slots
         # One more row, for the observations that the next step starts from.
         self.rows = capacity // slots + 1
@@ -46,6 +52,11 @@ class SequenceReplay:
         """The steps held per slot."""
         return min(self.added, self.rows - 1)
 
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The number of slots, and the widths of an observation and of an action."""
+        return self.slots, self.observations.shape[-1], self.actions.shape[-1]
+
     def to(self, device: torch.device) -> "SequenceReplay":
         vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)})
         self.cut_short = {
@@ -55,10 +66,11 @@ class SequenceReplay:
 
     @property
     def latest(self) -> Tensor:
+        """The observations that the next step starts from."""
         return self.observations[self.added % self.rows]
 
     def begin(self, observations: Tensor) -> None:
-        """The env was reset. Episodes that were running end like time-outs."""
+        """Store the observations after a reset of the env. Episodes that were running end like time-outs."""
         if self.added:
             row = (self.added - 1) % self.rows
             running = (~self.ended[row]).nonzero()[:, 0].tolist()

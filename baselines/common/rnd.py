@@ -1,13 +1,11 @@
 """Random Network Distillation (https://arxiv.org/abs/1810.12894): a bonus for observations that are new."""
 
-from collections.abc import Sequence
-
 import torch
-from pydantic import PositiveInt
-from torch import Tensor, nn
+from pydantic import ConfigDict, Field, PositiveInt
+from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from baselines.common.networks import adam, descend, head, layer_widths, trunk
+from baselines.common.networks import Layers, adam, descend, layer_widths
 from baselines.common.options import Positive, Table, Weight
 from baselines.common.scaling import RunningScale
 
@@ -17,25 +15,47 @@ SCALE_RATE = 0.1
 
 
 class RNDOptions(Table):
+    """The `rnd` keyword. The frozen fields shape the networks."""
+
+    model_config = ConfigDict(validate_assignment=True)
+
     # The reward for an error one standard deviation above the mean. 0 turns the bonus off.
     weight: Weight = 0.0
     # Without it, the input is used as it comes and the bonus is `weight` times the squared error.
-    normalise: bool = True
-    net_arch: Sequence[int] = (128,)
-    features: PositiveInt = 32
+    normalise: bool = Field(default=True, frozen=True)
+    net_arch: tuple[int, ...] = Field(default=(128,), frozen=True)
+    features: PositiveInt = Field(default=32, frozen=True)
     learning_rate: Positive = 1e-4
+
+    def updated(self, changes: "RNDOptions") -> "RNDOptions":
+        """These options with the fields that `changes` sets. A change that needs other networks is refused."""
+        # Through `vars`, since files of release 0.1.0 may hold a list for a tuple.
+        old, new = RNDOptions(**vars(self)), RNDOptions(**vars(self) | changes.model_dump(exclude_unset=True))
+        for name, field in RNDOptions.model_fields.items():
+            before, after = getattr(old, name), getattr(new, name)
+            if field.frozen and before != after:
+                raise ValueError(f"rnd.{name} is {before!r}, and cannot change once a model is built")
+        new.require_switched(on=bool(self.weight))
+        return new
+
+    def require_switched(self, on: bool) -> None:
+        """RND's networks exist only if `weight` was above 0 when the model was built."""
+        if bool(self.weight) != on:
+            raise ValueError("rnd.weight cannot change to or from 0 once a model is built: bonus_scale=0 mutes a bonus")
 
 
 class RND(RunningScale):
+    """A frozen random network, and a predictor whose error on an observation measures how new it is."""
+
     error_moments: Tensor
 
     def __init__(self, inputs: int, options: RNDOptions, device: torch.device | str = "cpu") -> None:
         super().__init__(inputs)
         self.options = options
-        widths = layer_widths(options.net_arch)
-        self.target = nn.Sequential(trunk(inputs, widths), head(widths[-1], options.features, 1)).requires_grad_(False)
+        widths = layer_widths(options.net_arch, "rnd.net_arch")
+        self.target = Layers().mlp(inputs, widths, options.features, gain=1).requires_grad_(False)
         # One layer deeper, so that it can match the target wherever it has data.
-        self.predictor = nn.Sequential(trunk(inputs, [*widths, widths[-1]]), head(widths[-1], options.features, 1))
+        self.predictor = Layers().mlp(inputs, widths + widths[-1:], options.features, gain=1)
         self.register_buffer("error_moments", torch.zeros(2))
         self.to(device)
         self.optimizer = adam(self.predictor.parameters(), options.learning_rate)

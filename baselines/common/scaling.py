@@ -9,7 +9,7 @@ MIN_INPUT_STD = 0.05
 
 
 class RunningScale(nn.Module):
-    """Standardises rows by those that it was adapted to. Its moments are buffers, so they are saved and exported."""
+    """Standardises rows by a running mean and variance. These are buffers, so they are saved and exported."""
 
     count: Tensor
     mean: Tensor

@@ -1,18 +1,20 @@
 """DDPG with inverted gradients, multi-step targets and an optional RND bonus."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import torch
 from gymnasium import spaces
-from pydantic import Field
-from stable_baselines3.common.utils import polyak_update
+from stable_baselines3.common.noise import ActionNoise, VectorizedActionNoise
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from baselines.common.networks import descend, in_pieces
+from baselines.common.algorithm import checked
+from baselines.common.networks import descend, in_pieces, move_towards
 from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets
-from baselines.common.options import Scheduled, checked, current, falling_exploration
+from baselines.common.options import PositiveShare, Scheduled, current, falling_exploration
 from baselines.common.replay import Sequences
 from baselines.common.returns import lambda_returns
 from baselines.common.rnd import RNDOptions
@@ -20,6 +22,8 @@ from baselines.ddpg.losses import actor_loss
 from baselines.ddpg.policies import DDPGPolicy
 
 DEFAULT_BONUS = 0.005
+# The keywords that are handed to the policy.
+_POLICY_KEYWORDS = ("critic", "parameter_kinds", "excluded_kinds", "rare_kinds", "upper_half")
 
 
 class RNDDDPG(SequenceAlgorithm):
@@ -32,6 +36,7 @@ class RNDDDPG(SequenceAlgorithm):
     :param exploration: The chance of a uniformly random kind and parameters. By default it falls from 1 to 0.05
         over the first fifth of training.
     :param parameter_noise: The spread of Gaussian noise on the parameters of the other actions.
+    :param action_noise: Stable-Baselines3's noise, added as well: to the parameters, or to the scores and parameters.
     :param critic: "single" reads the whole action. "multi_pass" and "basis" value each kind with its own parameters
         only. By default "basis" wherever `parameter_kinds` is known.
     :param parameter_kinds: The kind that reads each parameter. By default, the env's attribute of this name.
@@ -41,24 +46,25 @@ class RNDDDPG(SequenceAlgorithm):
         Their parameters get twice the noise.
     :param upper_half: Parameters that keep to the upper half of their range, such as the power of a dash.
     :param independent: Give each of the env's `learners_per_match` its own networks, rather than one for all.
-    :param rnd: As there, but on by default. `{"weight": 0}` gives plain DDPG.
-    :param policy_kwargs: `net_arch` and `activation_fn`.
+    :param rnd: As in `SequenceAlgorithm`, but on by default. `{"weight": 0}` gives plain DDPG.
     """
 
-    policy_aliases = {"MlpPolicy": DDPGPolicy, "MultiInputPolicy": DDPGPolicy}
+    policy_aliases = dict.fromkeys(("MlpPolicy", "CnnPolicy", "MultiInputPolicy"), DDPGPolicy)
     policy: DDPGPolicy
     action_spaces = (spaces.Dict, spaces.Box)
+    fixed_keywords = SequenceAlgorithm.fixed_keywords | {*_POLICY_KEYWORDS, "independent"}
 
     @checked
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: str | type[BasePolicy],
+        env: GymEnv | str,
         *,
         actor_learning_rate: Scheduled = 3e-4,
-        tau: Annotated[float, Field(gt=0, le=1)] = 1.0,
+        tau: PositiveShare = 1.0,
         exploration: Scheduled = falling_exploration,
         parameter_noise: Scheduled = 0.1,
+        action_noise: ActionNoise | None = None,
         critic: Literal["single", "multi_pass", "basis"] | None = None,
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
@@ -72,59 +78,96 @@ class RNDDDPG(SequenceAlgorithm):
         rnd = RNDOptions(**{"weight": DEFAULT_BONUS, **(rnd.model_dump(exclude_unset=True) if rnd else {})})
         super().__init__(policy, env, rnd=rnd, _init_setup_model=False, **options)
         self.actor_learning_rate, self.tau = actor_learning_rate, tau
-        self.exploration, self.parameter_noise = exploration, parameter_noise
+        self.exploration, self.parameter_noise, self.action_noise = exploration, parameter_noise, action_noise
         if self.env is not None:
             parameter_kinds = parameter_kinds or self._env_attribute("parameter_kinds")
-            flat_kinds = isinstance(self.action_space, spaces.Box) and self._env_attribute("choice_counts")
             critic = critic or ("single" if parameter_kinds is None else "basis")
             if critic != "single" and parameter_kinds is None:
                 raise ValueError(
-                    f"the critic {critic!r} needs Dict actions and parameter_kinds: the kind that reads each"
+                    f"the critic {critic!r} needs Dict actions and parameter_kinds: the kind that reads each parameter"
                 )
             if independent:
                 self.n_learners = self._env_attribute("learners_per_match") or self.n_envs
-            self.policy_kwargs = {
-                **self.policy_kwargs,
-                "learners": self.n_learners,
-                "critic": critic,
-                "parameter_kinds": parameter_kinds,
-                "excluded_kinds": excluded_kinds,
-                "rare_kinds": rare_kinds,
-                "upper_half": upper_half,
-                "flat_kinds": flat_kinds[0] if flat_kinds else 0,
-            }
+            layout = self._flat_action_layout()
+            values = critic, parameter_kinds, excluded_kinds, rare_kinds, upper_half
+            own = dict(zip(_POLICY_KEYWORDS, values, strict=True))
+            own |= {"learners": self.n_learners, "flat_kinds": layout[0] if layout else 0}
+            for name in own.keys() & self.policy_kwargs.keys():
+                advice = f"pass {name} to RNDDDPG itself" if name in _POLICY_KEYWORDS else "RNDDDPG works it out"
+                raise ValueError(f"policy_kwargs cannot set {name}: {advice}")
+            self.policy_kwargs |= own
         if _init_setup_model:
+            self._require_supported_spaces()
             self._setup_model()
 
-    def _env_attribute(self, name: str) -> Any:
-        assert self.env is not None
-        return self.env.get_attr(name, 0)[0] if self.env.has_attr(name) else None
+    def _require_supported_spaces(self) -> None:
+        super()._require_supported_spaces()
+        self._require_no_message()
+
+    def _unused_keywords(self) -> Mapping[str, str]:
+        if self.policy_kwargs.get("parameter_kinds") is None:
+            return {"rare_kinds": "it needs parameter_kinds, the kind that reads each parameter"}
+        return {}
+
+    def _keyword_value(self, name: str) -> Any:
+        if name == "independent":
+            return self.n_learners > 1
+        return self.policy_kwargs[name] if name in _POLICY_KEYWORDS else super()._keyword_value(name)
+
+    def _attributes_for(self, name: str, value: Any) -> dict[str, Any]:
+        if name == "independent" and value and "n_learners" in vars(self):
+            return {}  # It was built so, though perhaps with a single learner.
+        return super()._attributes_for(name, value)
 
     def _apply_schedules(self) -> None:
         super()._apply_schedules()
-        self.policy.optimizer.param_groups[1]["lr"] = current(
-            self.actor_learning_rate, self._current_progress_remaining
-        )
+        _, actors = self.policy.optimizer.param_groups
+        actors["lr"] = current(self.actor_learning_rate, self._current_progress_remaining)
         self.logger.record("train/exploration", current(self.exploration, self._current_progress_remaining))
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         actions, no_log_probs = self.acting_policy.act(rows, deterministic=True)
         params, remaining = actions[:, self.policy.kinds :], self._current_progress_remaining
         noise = current(self.parameter_noise, remaining) * self.policy.noise_scale
-        params.addcmul_(torch.randn_like(params), noise).clamp_(-1, 1)
+        params.addcmul_(torch.randn_like(params), noise)
+        if self.action_noise is not None:
+            self._add_action_noise(actions)
+        params.clamp_(-1, 1)
         at_random = torch.rand_like(actions[:, :1]) < current(self.exploration, remaining)
         return torch.where(at_random, torch.empty_like(actions).uniform_(-1, 1), actions), no_log_probs
 
+    def _noise_per_env(self) -> VectorizedActionNoise:
+        assert self.action_noise is not None
+        noise = self.action_noise
+        if isinstance(noise, VectorizedActionNoise):
+            if noise.n_envs == self.n_envs:
+                return noise
+            noise = noise.base_noise  # The model was loaded into another number of envs.
+        self.action_noise = VectorizedActionNoise(noise, self.n_envs)
+        return self.action_noise
+
+    def _add_action_noise(self, actions: Tensor) -> None:
+        noise = torch.as_tensor(self._noise_per_env()(), device=self.device).reshape(self.n_envs, -1)
+        params = self.policy.action_size - self.policy.kinds
+        if noise.shape[1] not in (1, params, self.policy.action_size):
+            raise ValueError(f"action_noise has {noise.shape[1]} values, and the actions have {params} parameters")
+        actions[:, -max(noise.shape[1], params) :] += noise
+
+    def _episodes_ended(self, envs: list[int]) -> None:
+        if self.action_noise is not None:
+            self._noise_per_env().reset(envs)
+
     def _targets(self, sequences: Sequences, learner: int) -> Targets:
-        target, share = self.policy.targets[learner], 1 - (1 - self.tau) ** self.target_update_interval
-        polyak_update(self.policy.learners[learner].parameters(), target.parameters(), share)
+        target = self.policy.targets[learner]
+        # One move for the whole period, as far as a move of `tau` after each update would go.
+        move_towards(target, self.policy.learners[learner], 1 - (1 - self.tau) ** self.target_update_interval)
         inputs = self.policy.inputs(sequences.observations)
         returns = lambda_returns(sequences, in_pieces(target.value, inputs, size=512), self.gamma, self.trace_decay)
         return {"inputs": inputs, "actions": sequences.actions, "returns": returns.flatten()}
 
     def _update(self, batch: Targets, learner: int) -> Statistics:
         networks, inputs = self.policy.learners[learner], batch["inputs"]
-        proposal = networks.actor(inputs)
+        proposal = networks.propose(inputs)
         q_taken, objective = networks.evaluate(inputs, batch["actions"], proposal)
         critic_loss = mse_loss(q_taken, batch["returns"])
         descend(self.policy.optimizer, critic_loss + actor_loss(objective, proposal), self.max_grad_norm)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,17 +10,20 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
 from baselines.common.branches import ABSENT
-from baselines.common.networks import head, trunk
+from baselines.common.networks import Layers
 
 # An action changes Q much less than the state does, so its terms are made less sensitive to Adam's jitter.
 _ACTION_TERM_SCALE = 0.2
-# The few states in which a rare kind was played must hold their own in the actor's shared layers.
+# A rare kind is played in few states, so its gradient is scaled up to compete in the actor's shared layers.
 _RARE_WEIGHT = 5.0
 
 
 @dataclass
 class Design:
-    inputs: int
+    """What one learner's networks are built from."""
+
+    # Makes a network from rows of inputs to features, and gives their number.
+    make_extractor: Callable[[], tuple[nn.Module, int]]
     params: int
     # Per kind, whether it may be played.
     usable: Sequence[bool]
@@ -28,14 +31,15 @@ class Design:
     parameter_kinds: Sequence[int]
     # Per kind, whether it has an effect in few states only.
     rare: Sequence[bool]
-    widths: Sequence[int]
-    activation: type[nn.Module]
-
-    def network(self, inputs: int, outputs: int) -> nn.Module:
-        return nn.Sequential(trunk(inputs, self.widths, self.activation), head(self.widths[-1], outputs))
+    actor_widths: Sequence[int]
+    critic_widths: Sequence[int]
+    layers: Layers
 
 
 class ActorCritic(nn.Module):
+    """An actor and a critic, each with a features extractor of its own."""
+
+    # Added to the scores, so that an excluded kind is never the best.
     barred: Tensor
     actor: nn.Module
     critic: nn.Module
@@ -44,6 +48,18 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.kinds = len(design.usable)
         self.register_buffer("barred", ABSENT * ~torch.tensor(design.usable, dtype=torch.bool), persistent=False)
+        self.actor_features, self.features_dim = design.make_extractor()
+        self.critic_features, _ = design.make_extractor()
+
+    def propose(self, inputs: Tensor) -> Tensor:
+        """The actor's output, not yet clipped."""
+        return self.actor(self.actor_features(inputs))
+
+    def actor_parameters(self) -> list[nn.Parameter]:
+        return [*self.actor.parameters(), *self.actor_features.parameters()]
+
+    def critic_parameters(self) -> list[nn.Parameter]:
+        return [*self.critic.parameters(), *self.critic_features.parameters()]
 
 
 class SinglePass(ActorCritic):
@@ -51,8 +67,8 @@ class SinglePass(ActorCritic):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)
-        self.actor = design.network(design.inputs, self.kinds + design.params)
-        self.critic = design.network(design.inputs + self.kinds + design.params, 1)
+        self.actor = design.layers.mlp(self.features_dim, design.actor_widths, self.kinds + design.params)
+        self.critic = design.layers.mlp(self.features_dim + self.kinds + design.params, design.critic_widths, 1)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Scores and parameters."""
@@ -60,42 +76,44 @@ class SinglePass(ActorCritic):
         return row[:, : self.kinds] + self.barred, row[:, self.kinds :]
 
     def greedy(self, inputs: Tensor) -> Tensor:
-        return self.actor(inputs).clamp(-1, 1)
+        return self.propose(inputs).clamp(-1, 1)
 
     def value(self, inputs: Tensor) -> Tensor:
-        return self.critic(torch.cat([inputs, self.greedy(inputs)], 1))[:, 0]
+        return self.critic(torch.cat([self.critic_features(inputs), self.greedy(inputs)], 1))[:, 0]
 
     def evaluate(self, inputs: Tensor, actions: Tensor, proposal: Tensor) -> tuple[Tensor, Tensor]:
         """Q of the actions taken, and what the actor's `proposal` is to raise."""
-        return self.critic(torch.cat([inputs, actions], 1))[:, 0], self.critic(torch.cat([inputs, proposal], 1))
+        features = self.critic_features(inputs)
+        q_taken = self.critic(torch.cat([features, actions], 1))[:, 0]
+        return q_taken, self.critic(torch.cat([features.detach(), proposal], 1))
 
 
 class PerKind(ActorCritic):
     """The critic values each kind with that kind's parameters only, and the best kind is played.
 
-    A kind that is out of favour thus keeps a gradient for its parameters.
+    A kind that is seldom the best thus keeps a gradient for its parameters.
     """
 
-    tuned: Tensor
+    actor_weights: Tensor
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)
-        self.actor = design.network(design.inputs, design.params)
-        # By the kind that was played in a state, how much the actor cares there for the parameters of each kind.
-        tuned = torch.where(torch.tensor(design.rare), _RARE_WEIGHT * torch.eye(self.kinds), 1.0)
-        self.register_buffer("tuned", tuned * torch.tensor(design.usable), persistent=False)
+        self.actor = design.layers.mlp(self.features_dim, design.actor_widths, design.params)
+        # Row k weighs each kind's Q in the actor's objective, for states in which kind k was played.
+        actor_weights = torch.where(torch.tensor(design.rare), _RARE_WEIGHT * torch.eye(self.kinds), 1.0)
+        self.register_buffer("actor_weights", actor_weights * torch.tensor(design.usable), persistent=False)
 
-    def of_state(self, inputs: Tensor) -> Tensor:
+    def state_part(self, inputs: Tensor) -> Tensor:
         """The part of the critic's work that does not depend on the action."""
         raise NotImplementedError
 
-    def q_values(self, of_state: Tensor, params: Tensor) -> Tensor:
+    def q_values(self, state_part: Tensor, params: Tensor) -> Tensor:
         """(batch, kinds)."""
         raise NotImplementedError
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        params = self.actor(inputs).clamp(-1, 1)
-        return self.q_values(self.of_state(inputs), params) + self.barred, params
+        params = self.propose(inputs).clamp(-1, 1)
+        return self.q_values(self.state_part(inputs), params) + self.barred, params
 
     def greedy(self, inputs: Tensor) -> Tensor:
         return torch.cat(self(inputs), 1)
@@ -104,9 +122,10 @@ class PerKind(ActorCritic):
         return self(inputs)[0].amax(1)
 
     def evaluate(self, inputs: Tensor, actions: Tensor, proposal: Tensor) -> tuple[Tensor, Tensor]:
-        of_state, taken = self.of_state(inputs), (actions[:, : self.kinds] + self.barred).argmax(1, keepdim=True)
-        q_taken = self.q_values(of_state, actions[:, self.kinds :]).gather(1, taken)[:, 0]
-        return q_taken, self.q_values(of_state.detach(), proposal) * self.tuned[taken[:, 0]]
+        state_part = self.state_part(inputs)
+        taken = (actions[:, : self.kinds] + self.barred).argmax(1, keepdim=True)
+        q_taken = self.q_values(state_part, actions[:, self.kinds :]).gather(1, taken)[:, 0]
+        return q_taken, self.q_values(state_part.detach(), proposal) * self.actor_weights[taken[:, 0]]
 
 
 class MultiPass(PerKind):
@@ -118,20 +137,20 @@ class MultiPass(PerKind):
         super().__init__(design)
         reads = one_hot(torch.tensor(design.parameter_kinds), self.kinds).T
         self.register_buffer("reads", reads.float(), persistent=False)
-        first, *others = design.widths
+        if not design.critic_widths:
+            raise ValueError("the critic 'multi_pass' needs a hidden layer, and net_arch gives it none")
+        first, *others = design.critic_widths
         # The first layer is split, so that its larger part is computed once for all passes.
-        self.from_state = head(design.inputs, first, gain=2**0.5)
+        self.from_state = design.layers.linear(self.features_dim, first, gain=2**0.5)
         self.from_params = nn.Linear(design.params, first, bias=False)
-        self.rest = nn.Sequential(
-            design.activation(), trunk(first, others, design.activation), head(design.widths[-1], self.kinds)
-        )
+        self.rest = nn.Sequential(design.layers.activation(), *design.layers.mlp(first, others, self.kinds))
         self.critic = nn.ModuleList([self.from_state, self.from_params, self.rest])
 
-    def of_state(self, inputs: Tensor) -> Tensor:
-        return self.from_state(inputs)
+    def state_part(self, inputs: Tensor) -> Tensor:
+        return self.from_state(self.critic_features(inputs))
 
-    def q_values(self, of_state: Tensor, params: Tensor) -> Tensor:
-        passes = self.rest(of_state[:, None] + self.from_params(params[:, None] * self.reads))
+    def q_values(self, state_part: Tensor, params: Tensor) -> Tensor:
+        passes = self.rest(state_part[:, None] + self.from_params(params[:, None] * self.reads))
         return passes.diagonal(dim1=1, dim2=2)
 
 
@@ -139,7 +158,7 @@ class Basis(PerKind):
     """Q is linear in fixed functions of the parameters, and the critic gives their weights from the state.
 
     Per kind these are 1; p, sin πp and cos πp of each parameter; and the products of those of two parameters.
-    The worth of an aimed action is mostly of this form, which ReLU layers take very long to find.
+    The value of an aimed action is mostly of this form, which ReLU layers take very long to find.
     """
 
     left: Tensor
@@ -162,15 +181,15 @@ class Basis(PerKind):
         scale = torch.tensor(members).float() * _ACTION_TERM_SCALE
         scale[0] = 1
         self.register_buffer("members", scale, persistent=False)
-        self.critic = design.network(design.inputs, len(terms))
+        self.critic = design.layers.mlp(self.features_dim, design.critic_widths, len(terms))
 
-    def of_state(self, inputs: Tensor) -> Tensor:
-        return self.critic(inputs)
+    def state_part(self, inputs: Tensor) -> Tensor:
+        return self.critic(self.critic_features(inputs))
 
-    def q_values(self, of_state: Tensor, params: Tensor) -> Tensor:
+    def q_values(self, state_part: Tensor, params: Tensor) -> Tensor:
         angles = math.pi * params
         columns = pad(torch.cat([params, angles.sin(), angles.cos()], 1), (0, 1), value=1.0)
-        return (of_state * (columns @ self.left) * (columns @ self.right)) @ self.members
+        return (state_part * (columns @ self.left) * (columns @ self.right)) @ self.members
 
 
 CRITICS: dict[str, type[SinglePass | PerKind]] = {"single": SinglePass, "multi_pass": MultiPass, "basis": Basis}

@@ -9,19 +9,21 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from baselines.common.networks import adam
 from baselines.common.policies import FlatPolicy, from_unit_box
 from baselines.ddpg.networks import CRITICS, Design
 
 
 class DDPGPolicy(FlatPolicy):
-    """For a Box, or for `Dict(kind=Discrete, params=Box)`, with or without a `message`, which stays silent."""
+    """For a Box, or for `Dict(kind=Discrete, params=Box)`. `RNDDDPG` explains the keywords, and sets them.
+
+    A model of release 0.1.0 may have a `message` in its actions, where it sends zeros.
+    """
 
     stochastic = False
 
-    def _build(
+    def __init__(
         self,
-        learning_rate: float,
+        *args: Any,
         learners: int = 1,
         critic: str = "single",
         parameter_kinds: Sequence[int] | None = None,
@@ -29,18 +31,25 @@ class DDPGPolicy(FlatPolicy):
         flat_kinds: int = 0,
         rare_kinds: Sequence[int] = (),
         upper_half: Sequence[int] = (),
+        share_features_extractor: bool = False,
+        **options: Any,
     ) -> None:
-        """With `flat_kinds`, the Box is that many scores, then the parameters, then any message."""
+        """With `flat_kinds`, the Box is that many scores, then the parameters."""
+        if share_features_extractor:
+            raise ValueError("share_features_extractor cannot be True: DDPG's actor and critic have one each")
+        super().__init__(*args, share_features_extractor=False, **options)
         space: Any = self.action_space
         self.box, self.kinds = space, 0
         if flat_kinds:
             self.box, self.kinds = spaces.Box(-1, 1, (len(parameter_kinds or ()),)), flat_kinds
         elif isinstance(space, spaces.Dict):
             shapes_fit = isinstance(space.get("kind"), spaces.Discrete) and isinstance(space.get("params"), spaces.Box)
-            if not shapes_fit or set(space) - {"kind", "params", "message"} or not spaces.flatdim(space["params"]):
-                raise ValueError(f"a Dict action needs kind=Discrete and params=Box with a parameter, not {space}")
+            if not shapes_fit or set(space) - {"kind", "params", "message"}:
+                raise ValueError(f"a Dict action needs kind=Discrete and params=Box, not {space}")
             self.box, self.kinds = space["params"], int(space["kind"].n)  # type: ignore[attr-defined]
         params = spaces.flatdim(self.box)
+        if not params:
+            raise ValueError("DDPG needs an action with a parameter: for kinds alone, use DQN, MPO or PPO")
         self.action_size = self.kinds + params
         usable = [kind not in excluded_kinds for kind in range(self.kinds)]
         if excluded_kinds and not (any(usable) and set(excluded_kinds) <= set(range(self.kinds))):
@@ -59,16 +68,16 @@ class DDPGPolicy(FlatPolicy):
         self.noise_scale: Tensor
         scales = [2.0 if rare[kind] else 1.0 for kind in parameter_kinds or ()]
         self.register_buffer("noise_scale", torch.tensor(scales or [1.0]), persistent=False)
-        design = Design(self.input_size, params, usable, parameter_kinds or (), rare, self.net_arch, self.activation_fn)
-        self.learners: Any = nn.ModuleList(CRITICS[critic](design) for _ in range(learners))
+        widths = self.actor_widths, self.critic_widths
+        design = Design(self.make_extractor, params, usable, parameter_kinds or (), rare, *widths, self.layers)
+        networks = [CRITICS[critic](design) for _ in range(learners)]
+        self.learners: Any = nn.ModuleList(networks)
         self.targets: Any = copy.deepcopy(self.learners).requires_grad_(False)
         self.barred = np.where(usable, 0, -np.inf)
-        # Adam skips weights without a gradient, so the learners share one and stay independent.
-        groups = [
-            {"params": [p for each in self.learners for p in getattr(each, part).parameters()]}
-            for part in ("critic", "actor")
-        ]
-        self.optimizer = adam(groups, learning_rate)
+        # An optimizer skips weights without a gradient, so the learners share one and stay independent.
+        critics = [weights for learner in networks for weights in learner.critic_parameters()]
+        actors = [weights for learner in networks for weights in learner.actor_parameters()]
+        self.optimizer = self.make_optimizer([{"params": critics}, {"params": actors}])
 
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
         count = len(self.learners)
@@ -85,11 +94,12 @@ class DDPGPolicy(FlatPolicy):
         kinds = (actions[:, : self.kinds] + self.barred).argmax(1)
         if isinstance(space, spaces.Box):
             flat = np.zeros((len(actions), *space.shape), space.dtype)
-            flat[np.arange(len(flat)), kinds], flat[:, self.kinds : self.action_size] = 1, params
+            flat[np.arange(len(flat)), kinds] = 1
+            flat[:, self.kinds : self.action_size] = params
             return flat
         kinds += space["kind"].start
         silence = {"message": np.zeros(space["message"].shape, np.float32)} if "message" in space.spaces else {}
-        # A VecEnv takes an action per slot.
+        # A VecEnv takes an action per env.
         return [{"kind": kind, "params": row, **silence} for kind, row in zip(kinds.tolist(), params, strict=True)]
 
     def actors(self) -> list[nn.Module]:
@@ -97,10 +107,13 @@ class DDPGPolicy(FlatPolicy):
 
 
 def _narrowed(params: Any, shift: Any) -> Any:
+    """Map [-1, 1] onto [0, 1] where `shift` is 0.5. Takes arrays or tensors."""
     return shift + (1 - shift) * params
 
 
 class _Narrowed(nn.Module):
+    """A learner whose parameters keep to `upper_half`, for export."""
+
     def __init__(self, learner: nn.Module, shift: np.ndarray) -> None:
         super().__init__()
         self.learner = learner

@@ -1,27 +1,37 @@
 """A duelling Q-network: V(s), plus a centred advantage for the choice in each branch."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from torch import Tensor, nn
 
 from baselines.common import branches
-from baselines.common.networks import adam, head, trunk
 from baselines.common.policies import FlatPolicy
 
 
 class BranchingQPolicy(FlatPolicy):
+    """The policy of `DQN`. It always plays the best choice of each branch."""
+
     stochastic = False
 
-    def _build(self, learning_rate: float) -> None:
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if isinstance(self.net_arch, Mapping):
+            raise ValueError("DQN has one network, so net_arch must be a list, not a dict")
+        if not self.share_features_extractor:
+            raise ValueError("DQN has one network, so share_features_extractor cannot be False")
         self.branches = branches.Branches(self.action_space)  # type: ignore[arg-type]
         self.action_size = self.branches.count
-        self.trunk = trunk(self.input_size, self.net_arch, self.activation_fn)
-        self.advantages = head(self.net_arch[-1], self.branches.total)
-        self.value = head(self.net_arch[-1], 1)
-        self.optimizer = adam(self.parameters(), learning_rate)
+        self.build_extractors()
+        self.trunk = self.layers.trunk(self.features_dim, self.critic_widths)
+        self.advantages = self.layers.linear(self.trunk.width, self.branches.total)
+        self.value = self.layers.linear(self.trunk.width, 1)
+        self.optimizer = self.make_optimizer(self.parameters())
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Q(s, a) is the first result, (batch,), plus the chosen entries of the second, (branches, choices, batch)."""
-        hidden = self.trunk(inputs)
+        hidden = self.trunk(self.actor_features(inputs))
         advantages = self.advantages(hidden)
         return self.value(hidden)[:, 0] - advantages.mean(1) * self.branches.count, self.branches.split(advantages)
 
@@ -36,4 +46,4 @@ class BranchingQPolicy(FlatPolicy):
         return self.branches.env_actions(actions)
 
     def actors(self) -> list[nn.Module]:
-        return [nn.Sequential(self.trunk, self.advantages)]
+        return [self.after_extractor(self.trunk, self.advantages)]

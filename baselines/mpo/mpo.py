@@ -1,19 +1,23 @@
 """MPO: a Retrace critic, an E-step with a learned temperature, and an M-step under a KL bound."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from gymnasium import spaces
 from pydantic import PositiveInt
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import update_learning_rate
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from baselines.common import branches
+from baselines.common.algorithm import checked
 from baselines.common.networks import descend, in_pieces
 from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets
-from baselines.common.options import Positive, Scheduled, Share, checked, current
+from baselines.common.options import Positive, PositiveScheduled, Scheduled, Share, current
 from baselines.common.replay import Sequences
 from baselines.common.returns import traced_returns
 from baselines.mpo import losses
@@ -37,25 +41,26 @@ class MPO(SequenceAlgorithm):
     :param action_samples: For a Box, the actions drawn per state.
     :param ent_coef: For discrete actions, the E-step adds `-ent_coef * log π` to Q, so the policy settles at
         softmax(Q / ent_coef) rather than collapsing.
-    :param residual_weight: For discrete actions, how much of the critic's error on the action taken is made good in
-        the M-step. 0 is MPO as published.
+    :param residual_weight: For discrete actions, the weight of an M-step term that corrects for the critic's error
+        on the action taken. 0 is MPO as published.
     :param vf_coef: The weight of the critic's loss. It matters when the trunk is shared.
-    :param policy_kwargs: `net_arch`, `activation_fn`, and for a Box `initial_std`. Otherwise also `share_trunk`,
+    :param policy_kwargs: Stable-Baselines3's. For a Box also `initial_std`. Otherwise also `share_trunk`,
         `advantage_scale`, and `critic_inputs`: how many of the last inputs only V sees, through `critic_arch`.
     """
 
-    policy_aliases = {"MlpPolicy": BranchPolicy, "MultiInputPolicy": BranchPolicy}
+    policy_aliases = dict.fromkeys(("MlpPolicy", "CnnPolicy", "MultiInputPolicy"), BranchPolicy)
     policy: Any
     action_spaces = (spaces.Discrete, spaces.MultiDiscrete, spaces.Box)
+    fixed_keywords = SequenceAlgorithm.fixed_keywords | {"initial_temperature", "initial_alpha"}
 
     @checked
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: str | type[BasePolicy],
+        env: GymEnv | str,
         *,
         epsilon: Positive | None = None,
-        epsilon_policy: Scheduled | None = None,
+        epsilon_policy: PositiveScheduled | None = None,
         epsilon_std: Positive = 1e-4,
         initial_temperature: Positive = 1.0,
         initial_alpha: Positive = 1.0,
@@ -66,9 +71,7 @@ class MPO(SequenceAlgorithm):
         vf_coef: Positive = 1.0,
         **options: Any,
     ) -> None:
-        self.epsilon: Any = epsilon
-        self.epsilon_policy: Any = epsilon_policy
-        self.epsilon_std = epsilon_std
+        self.epsilon, self.epsilon_policy, self.epsilon_std = epsilon, epsilon_policy, epsilon_std
         self.initial_temperature, self.initial_alpha = initial_temperature, initial_alpha
         self.dual_learning_rate, self.action_samples = dual_learning_rate, action_samples
         self.ent_coef, self.residual_weight, self.vf_coef = ent_coef, residual_weight, vf_coef
@@ -78,24 +81,29 @@ class MPO(SequenceAlgorithm):
     def _continuous(self) -> bool:
         return isinstance(self.action_space, spaces.Box)
 
+    def _unused_keywords(self) -> Mapping[str, str]:
+        if self._continuous:
+            return dict.fromkeys(("ent_coef", "residual_weight"), "it applies to discrete actions only")
+        return dict.fromkeys(("epsilon_std", "action_samples"), "it applies to Box actions only")
+
     def _setup_model(self) -> None:
         if self._continuous and self.policy_class is BranchPolicy:
             self.policy_class = GaussianPolicy
         super()._setup_model()
-        self.epsilon = self.epsilon or (0.1 if self._continuous else 0.02)
-        self.epsilon_policy = self.epsilon_policy or (0.01 if self._continuous else 0.003)
         starts: dict[str, Any] = {"temperature": self.initial_temperature, "alpha": self.initial_alpha}
         if self._continuous:
             alphas = torch.full([self.policy.action_size], self.initial_alpha)
             starts |= {"alpha": alphas, "alpha_std": 10 * alphas, "penalty_temperature": self.initial_temperature}
         self.duals = Duals(self.dual_learning_rate, self.device, **starts)
-        # Its own stream, since the updates may run beside the collection.
+        # A random stream of its own, since the updates may run beside the collection.
         self._draws = torch.Generator(self.device).manual_seed(torch.initial_seed() ^ 0x5EED)
 
     def _apply_schedules(self) -> None:
         super()._apply_schedules()
         update_learning_rate(self.duals.optimizer, self.dual_learning_rate)
-        self._epsilon_policy_now = current(self.epsilon_policy, self._current_progress_remaining)
+        self._epsilon_now = self.epsilon or (0.1 if self._continuous else 0.02)
+        epsilon_policy = self.epsilon_policy or (0.01 if self._continuous else 0.003)
+        self._epsilon_policy_now = current(epsilon_policy, self._current_progress_remaining)
         self._ent_coef_now = current(self.ent_coef, self._current_progress_remaining)
 
     def _excluded_save_params(self) -> list[str]:
@@ -138,8 +146,7 @@ class MPO(SequenceAlgorithm):
         mean, std = in_pieces(self.policy, inputs)
         noise = torch.randn(len(inputs), self.action_samples, mean.shape[1], device=self.device, generator=self._draws)
         samples = mean[:, None] + std[:, None] * noise
-        repeated = inputs[:, None].expand(-1, self.action_samples, -1)
-        q_values = in_pieces(self.policy.q_values, repeated, samples, size=128)
+        q_values = in_pieces(self.policy.q_values, inputs, samples, size=128)
         steps = len(actions)
         q_taken = in_pieces(self.policy.q_values, inputs[:steps], actions)
         targets = {"mean": mean, "std": std, "samples": samples, "q_values": q_values}
@@ -155,8 +162,8 @@ class MPO(SequenceAlgorithm):
     def _improve(self, log_prior: Tensor, q_values: Tensor, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
         """The E-step: the improved policy, a loss for whatever it learns, and statistics."""
         temperature = self.duals["temperature"]
-        improved, loss, kl = losses.e_step(log_prior, q_values, temperature, self.epsilon)
-        return improved, loss, {"temperature": temperature, "kl_q_ratio": kl / self.epsilon}
+        improved, loss, kl = losses.e_step(log_prior, q_values, temperature, self._epsilon_now)
+        return improved, loss, {"temperature": temperature, "kl_q_ratio": kl / self._epsilon_now}
 
     def _bounded(self, kl: Tensor) -> tuple[Tensor, Statistics]:
         alpha, epsilon = self.duals["alpha"], self._epsilon_policy_now
@@ -168,25 +175,25 @@ class MPO(SequenceAlgorithm):
         q_taken = values + branches.chosen(self._centred(raw, target_log_probs), batch["actions"]).sum(0)
         # An entropy bonus in the reward's units. A floor on the logarithm keeps the bonus of an absent choice finite.
         bonus = -self._ent_coef_now * target_log_probs.clamp(min=-20)
-        improved, temperature_loss, of_e_step = self._improve(
+        improved, temperature_loss, e_step_stats = self._improve(
             target_log_probs, batch["advantages_by_choice"] + bonus, batch
         )
-        bound_loss, of_m_step = self._bounded(losses.categorical_kl(target_log_probs, log_probs))
+        bound_loss, m_step_stats = self._bounded(losses.categorical_kl(target_log_probs, log_probs))
         entropy = branches.entropy(target_log_probs).mean()
         loss = losses.fit_loss(improved, log_probs) + bound_loss + temperature_loss
         if self.residual_weight:
             taken = branches.chosen(log_probs, batch["actions"]).sum(0)
             loss = loss + self.residual_weight * losses.residual_loss(
-                batch["residuals"], taken, of_e_step["temperature"]
+                batch["residuals"], taken, e_step_stats["temperature"]
             )
-        return q_taken, loss, {"entropy": entropy, **of_e_step, **of_m_step}
+        return q_taken, loss, {"entropy": entropy, **e_step_stats, **m_step_stats}
 
     def _gaussian_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
         mean, std = self.policy(batch["inputs"])
         samples = batch["samples"].transpose(0, 1)
         # The draws already follow the target policy, so the prior over them is uniform.
-        uniform = torch.full((1, 1, 1), -math.log(self.action_samples), device=self.device)
-        improved, temperature_loss, of_e_step = self._improve(uniform, batch["q_values"].T[None], batch)
+        uniform = torch.full((1, 1, 1), -math.log(len(samples)), device=self.device)
+        improved, temperature_loss, e_step_stats = self._improve(uniform, batch["q_values"].T[None], batch)
         outside = (samples - samples.clamp(-1, 1)).norm(dim=-1)[None]
         inside, penalty_loss, _ = losses.e_step(uniform, -outside, self.duals["penalty_temperature"], EPSILON_PENALTY)
 
@@ -194,8 +201,13 @@ class MPO(SequenceAlgorithm):
         log_probs = losses.gaussian_log_probs(samples, mean, batch["std"])
         log_probs = log_probs + losses.gaussian_log_probs(samples, batch["mean"], std)
         kl_mean, kl_std = losses.gaussian_kls(batch["mean"], batch["std"], mean, std)
-        bound_loss, of_m_step = self._bounded(kl_mean)
+        bound_loss, m_step_stats = self._bounded(kl_mean)
         bound_loss = bound_loss + losses.bound_loss(kl_std, self.duals["alpha_std"], self.epsilon_std)
         loss = losses.fit_loss(improved + inside, log_probs[None]) + bound_loss + temperature_loss + penalty_loss
-        statistics = {"std": std.mean(), "kl_std_ratio": kl_std.mean() / self.epsilon_std, **of_e_step, **of_m_step}
+        statistics = {
+            "std": std.mean(),
+            "kl_std_ratio": kl_std.mean() / self.epsilon_std,
+            **e_step_stats,
+            **m_step_stats,
+        }
         return self.policy.q_values(batch["inputs"], batch["actions"]), loss, statistics

@@ -1,18 +1,20 @@
 """MPO's networks, for branches of discrete choices and for Boxes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from pydantic import NonNegativeInt
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from baselines.common import branches
-from baselines.common.networks import StateValue, adam, head, trunk
-from baselines.common.policies import FlatPolicy, from_unit_box
+from baselines.common.networks import DEFAULT_CRITIC_ARCH, StateValue, adam
+from baselines.common.options import Positive
+from baselines.common.policies import FlatPolicy, from_unit_box, starting_std
 from baselines.mpo.losses import gaussian_log_probs
 
 MIN_LOG_DUAL = -18.0
@@ -23,38 +25,48 @@ class BranchPolicy(FlatPolicy):
 
     stochastic = True
 
-    def _build(
+    def __init__(
         self,
-        learning_rate: float,
+        *args: Any,
         share_trunk: bool = False,
-        advantage_scale: float = 1.0,
-        critic_inputs: int = 0,
-        critic_arch: Sequence[int] = (128, 64),
+        advantage_scale: Positive = 1.0,
+        critic_inputs: NonNegativeInt = 0,
+        critic_arch: Sequence[int] = DEFAULT_CRITIC_ARCH,
+        **options: Any,
     ) -> None:
+        super().__init__(*args, **options)
+        if share_trunk and not self.share_features_extractor:
+            raise ValueError("share_features_extractor=False needs share_trunk=False")
+        if share_trunk and isinstance(self.net_arch, Mapping) and not critic_inputs:
+            raise ValueError("with share_trunk, the critic has no layers for a dict net_arch to give: pass a list")
         # Where advantages are tiny, an unscaled head would give little but the jitter of Adam's steps.
         self.advantage_scale = advantage_scale
         self.branches = branches.Branches(self.action_space)  # type: ignore[arg-type]
         self.action_size = self.branches.count
-        self.seen = self.input_size - critic_inputs
-        self.trunk = trunk(self.seen, self.net_arch, self.activation_fn)
-        self.critic_trunk = None if share_trunk else trunk(self.seen, self.net_arch, self.activation_fn)
-        self.logits = head(self.net_arch[-1], self.branches.total)
-        self.advantages = head(self.net_arch[-1], self.branches.total)
-        self.value = StateValue(self.net_arch[-1], critic_inputs, critic_arch)
-        self.optimizer = adam(self.parameters(), learning_rate)
+        self.build_extractors(critic_inputs)
+        self.trunk = self.layers.trunk(self.features_dim, self.actor_widths)
+        self.critic_trunk = None if share_trunk else self.layers.trunk(self.features_dim, self.critic_widths)
+        critic_width = (self.trunk if self.critic_trunk is None else self.critic_trunk).width
+        self.logits = self.layers.linear(self.trunk.width, self.branches.total)
+        self.advantages = self.layers.linear(critic_width, self.branches.total)
+        value_widths = self.value_widths(critic_arch, has_own_layers=critic_inputs > 0)
+        self.value = StateValue(self.layers, critic_width, critic_inputs, value_widths)
+        self.optimizer = self.make_optimizer(self.parameters())
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits, V, and advantages that are yet to be centred."""
-        hidden = self.trunk(inputs[:, : self.seen])
-        of_critic = hidden if self.critic_trunk is None else self.critic_trunk(inputs[:, : self.seen])
+        actor_features, critic_features = self.extract(inputs)
+        hidden = self.trunk(actor_features)
+        critic_hidden = hidden if self.critic_trunk is None else self.critic_trunk(critic_features)
         return (
             self.logits(hidden),
-            self.value(inputs, of_critic)[:, 0],
-            self.advantage_scale * self.advantages(of_critic),
+            self.value(inputs, critic_hidden)[:, 0],
+            self.advantage_scale * self.advantages(critic_hidden),
         )
 
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
-        log_probs = self.branches.log_probs(self.logits(self.trunk(rows[:, : self.seen])))
+        features = self.actor_features(rows[:, : self.actor_inputs])
+        log_probs = self.branches.log_probs(self.logits(self.trunk(features)))
         actions = branches.draw(log_probs, deterministic)
         return actions, branches.chosen(log_probs, actions).sum(0)
 
@@ -62,7 +74,7 @@ class BranchPolicy(FlatPolicy):
         return self.branches.env_actions(actions)
 
     def actors(self) -> list[nn.Module]:
-        return [nn.Sequential(self.trunk, self.logits)]
+        return [self.after_extractor(self.trunk, self.logits)]
 
 
 class GaussianPolicy(FlatPolicy):
@@ -70,22 +82,30 @@ class GaussianPolicy(FlatPolicy):
 
     stochastic = False
 
-    def _build(self, learning_rate: float, initial_std: float = 0.5) -> None:
+    def __init__(
+        self, *args: Any, initial_std: Positive | None = None, log_std_init: float | None = None, **options: Any
+    ) -> None:
+        super().__init__(*args, **options)
         self.action_size = spaces.flatdim(self.action_space)
-        self.std_scale = initial_std / math.log(2)
-        self.trunk = trunk(self.input_size, self.net_arch, self.activation_fn)
-        self.mean = head(self.net_arch[-1], self.action_size)
-        self.spread = head(self.net_arch[-1], self.action_size)
-        critic_trunk = trunk(self.input_size + self.action_size, self.net_arch, self.activation_fn)
-        self.critic = nn.Sequential(critic_trunk, head(self.net_arch[-1], 1))
-        self.optimizer = adam(self.parameters(), learning_rate)
+        self.std_scale = starting_std(initial_std, log_std_init, default=0.5) / math.log(2)
+        self.build_extractors()
+        self.trunk = self.layers.trunk(self.features_dim, self.actor_widths)
+        self.mean = self.layers.linear(self.trunk.width, self.action_size)
+        self.spread = self.layers.linear(self.trunk.width, self.action_size)
+        self.critic = self.layers.mlp(self.features_dim + self.action_size, self.critic_widths, 1)
+        self.optimizer = self.make_optimizer(self.parameters())
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.trunk(inputs)
+        """The mean and the standard deviation."""
+        hidden = self.trunk(self.actor_features(inputs))
         return self.mean(hidden), softplus(self.spread(hidden)) * self.std_scale + 1e-6
 
     def q_values(self, inputs: Tensor, actions: Tensor) -> Tensor:
-        return self.critic(torch.cat([inputs, actions.clamp(-1, 1)], -1)).squeeze(-1)
+        """Q (batch,) of actions (batch, size), or Q (batch, samples) of actions (batch, samples, size)."""
+        features = (self.actor_features if self.critic_features is None else self.critic_features)(inputs)
+        if actions.ndim == 3:
+            features = features[:, None].expand(-1, actions.shape[1], -1)
+        return self.critic(torch.cat([features, actions.clamp(-1, 1)], -1)).squeeze(-1)
 
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
         mean, std = self(self.inputs(rows))
@@ -96,16 +116,16 @@ class GaussianPolicy(FlatPolicy):
         return from_unit_box(actions, self.action_space)  # type: ignore[arg-type]
 
     def actors(self) -> list[nn.Module]:
-        return [nn.Sequential(self.trunk, self.mean)]
+        return [self.after_extractor(self.trunk, self.mean)]
 
 
 class Duals(nn.Module):
     """Temperatures and multipliers: each the softplus of a free parameter, with a fast optimizer of their own."""
 
-    def __init__(self, learning_rate: float, device: torch.device, **initial: Any) -> None:
+    def __init__(self, learning_rate: float, device: torch.device, **initial: float | Tensor) -> None:
         super().__init__()
         starts = {name: torch.as_tensor(value, dtype=torch.float32, device=device) for name, value in initial.items()}
-        self.free = nn.ParameterDict({name: start + (-(-start).expm1()).log() for name, start in starts.items()})
+        self.free = nn.ParameterDict({name: _inverse_softplus(start) for name, start in starts.items()})
         self.optimizer = adam(self.parameters(), learning_rate)
 
     def __getitem__(self, name: str) -> Tensor:
@@ -116,3 +136,7 @@ class Duals(nn.Module):
         self.optimizer.zero_grad()
         for free in self.free.values():
             free.data.clamp_(min=MIN_LOG_DUAL)
+
+
+def _inverse_softplus(value: Tensor) -> Tensor:
+    return value + torch.log(-torch.expm1(-value))

@@ -11,5 +11,12 @@ def branch_clipped_loss(log_probs: Tensor, old_log_probs: Tensor, advantages: Te
 
 
 def clipped_value_loss(values: Tensor, old_values: Tensor, returns: Tensor, clip: float) -> Tensor:
+    """The squared error, which gains nothing from a value that moves further than `clip` from the old one."""
     clipped = old_values + (values - old_values).clamp(-clip, clip)
     return torch.maximum((returns - values).square(), (returns - clipped).square()).mean()
+
+
+def approximate_kl(log_probs: Tensor, old_log_probs: Tensor) -> float:
+    """PPO's estimate of KL(old ‖ new), from the log-probabilities (..., branches) of the actions taken."""
+    log_ratio = (log_probs.detach() - old_log_probs).sum(-1)
+    return (log_ratio.expm1() - log_ratio).mean().item()

@@ -10,19 +10,21 @@ from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
 
 class TensorRolloutBuffer(RolloutBuffer):
+    """For any observation space but a Dict. Its arrays are reused from one rollout to the next."""
+
     samples: Any = RolloutBufferSamples
     # The arrays behind the fields of `samples`.
     fields: tuple[str, ...] = ("observations", "actions", "values", "log_probs", "advantages", "returns")
 
     def reset(self) -> None:
-        if hasattr(self, "observations"):
+        if hasattr(self, "observations") and len(self.observations) == self.buffer_size:
             self.pos, self.full = 0, False
         else:
             super().reset()
-        self.__dict__.pop("whole", None)
+        self.__dict__.pop("as_batch", None)
 
     @functools.cached_property
-    def whole(self) -> Any:
+    def as_batch(self) -> Any:
         """The full rollout, as one batch on the device."""
         arrays = (getattr(self, name) for name in self.fields)
         return self.samples(*(torch.as_tensor(array, device=self.device).flatten(0, 1) for array in arrays))
@@ -31,4 +33,4 @@ class TensorRolloutBuffer(RolloutBuffer):
         # The steps that are left over are shared out, since a small last minibatch would be a noisy one.
         steps = self.buffer_size * self.n_envs
         for rows in torch.randperm(steps, device=self.device).tensor_split(max(steps // (batch_size or steps), 1)):
-            yield self.samples(*(tensor.index_select(0, rows) for tensor in self.whole))
+            yield self.samples(*(tensor.index_select(0, rows) for tensor in self.as_batch))

@@ -1,76 +1,100 @@
-"""An actor-critic policy for action branches, without the cost of a torch distribution per branch."""
+"""The policies of PPO and A2C. Ours samples all action branches at once, without a torch distribution for each."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium import spaces
-from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
+from pydantic import NonNegativeInt
+from stable_baselines3.common import policies as stock
+from stable_baselines3.common.distributions import Distribution, make_proba_distribution
+from stable_baselines3.common.type_aliases import PyTorchObs
 from torch import Tensor, nn
 
 from baselines.common import branches
-from baselines.common.networks import StateValue, adam, head, layer_widths, trunk
+from baselines.common.networks import DEFAULT_CRITIC_ARCH, StateValue
+from baselines.common.policies import LeanPolicy
+from baselines.common.saving import AtomicallySavedPolicy
 
 
-class LeanActorCritic(ActorCriticPolicy):
-    """A policy that builds its own networks from `sizes`, and whose `heads` end with V."""
+class StockMlpPolicy(AtomicallySavedPolicy, stock.ActorCriticPolicy):
+    """Stable-Baselines3's "MlpPolicy", with atomic saves."""
 
-    def __init__(
-        self, observation_space: Any, action_space: Any, lr_schedule: Schedule, use_sde: bool, **sizes: Any
-    ) -> None:
+
+class StockCnnPolicy(AtomicallySavedPolicy, stock.ActorCriticCnnPolicy):
+    """Stable-Baselines3's "CnnPolicy", with atomic saves."""
+
+
+class StockMultiInputPolicy(AtomicallySavedPolicy, stock.MultiInputActorCriticPolicy):
+    """Stable-Baselines3's "MultiInputPolicy", with atomic saves."""
+
+
+class LeanActorCritic(LeanPolicy, stock.ActorCriticPolicy):  # type: ignore[misc]
+    """The base of our on-policy policies, which build their own networks."""
+
+    def __init__(self, *args: Any, use_sde: bool = False, **options: Any) -> None:
         if use_sde:
-            raise ValueError("this policy has no state-dependent exploration")
-        self.sizes = {**sizes, "net_arch": layer_widths(sizes["net_arch"])}
-        super().__init__(observation_space, action_space, lr_schedule)
+            raise ValueError(f"{type(self).__name__} cannot use use_sde: it has no state-dependent exploration")
+        super().__init__(*args, **options)
 
     @abstractmethod
-    def heads(self, obs: Any) -> tuple[Tensor, ...]: ...
+    def heads(self, obs: PyTorchObs) -> tuple[Tensor, ...]:
+        """The outputs of the networks, with V last."""
 
-    def predict_values(self, obs: Any) -> Tensor:
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self.heads(obs)[-1]
 
-    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
+    def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> Tensor:
         return self(observation, deterministic)[0]
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        both_spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return {**both_spaces, "lr_schedule": self._dummy_schedule, **self.sizes}
 
 
 class BranchActorCritic(LeanActorCritic):
-    """One trunk under both heads. With `critic_inputs`, V has its own layers over that many last inputs instead."""
+    """For Discrete and MultiDiscrete actions. By default the policy and V are heads on one trunk.
+
+    V has layers of its own if `net_arch` is a dict, if it has a features extractor of its own, or with `critic_inputs`.
+    It then sees only that many last columns of the observation, through `critic_arch`, and the actor sees the others.
+    """
 
     stochastic = True
 
     def __init__(
         self,
-        observation_space: spaces.Box,
-        action_space: spaces.Discrete | spaces.MultiDiscrete,
-        lr_schedule: Schedule,
-        net_arch: Sequence[int] = (128, 128),
-        critic_inputs: int = 0,
-        critic_arch: Sequence[int] = (128, 64),
-        use_sde: bool = False,
+        *args: Any,
+        critic_inputs: NonNegativeInt = 0,
+        critic_arch: Sequence[int] = DEFAULT_CRITIC_ARCH,
+        **options: Any,
     ) -> None:
-        if not isinstance(action_space, spaces.Discrete | spaces.MultiDiscrete):
-            raise ValueError(f"this policy takes Discrete or MultiDiscrete actions, not {action_space}")
-        sizes = {"net_arch": net_arch, "critic_inputs": critic_inputs, "critic_arch": critic_arch}
-        super().__init__(observation_space, action_space, lr_schedule, use_sde, **sizes)
+        super().__init__(*args, **options)
+        if not isinstance(self.action_space, spaces.Discrete | spaces.MultiDiscrete):
+            raise ValueError(f"{type(self).__name__} takes Discrete or MultiDiscrete actions, not {self.action_space}")
+        self.branches = branches.Branches(self.action_space)
+        self.build_extractors(critic_inputs)
+        self.trunk = self.layers.trunk(self.features_dim, self.actor_widths)
+        self.action_net = self.layers.linear(self.trunk.width, self.branches.total)
+        self._build_critic(critic_arch)
+        self.optimizer = self.make_optimizer(self.parameters())
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        widths, critic_inputs = self.sizes["net_arch"], self.sizes["critic_inputs"]
-        self.branches = branches.Branches(self.action_space)  # type: ignore[arg-type]
-        self.seen = self.features_dim - critic_inputs
-        self.trunk = trunk(self.seen, widths)
-        self.action_net = head(widths[-1], self.branches.total)
-        self.value = StateValue(widths[-1], critic_inputs, self.sizes["critic_arch"])
-        self.optimizer = adam(self.parameters(), lr_schedule(1))
+    def _build_critic(self, critic_arch: Sequence[int]) -> None:
+        widths = self.value_widths(critic_arch, has_own_layers=self.critic_inputs > 0)
+        separate = isinstance(self.net_arch, Mapping) or not self.share_features_extractor
+        self.value_reads_features = separate and not self.critic_inputs
+        if self.value_reads_features:
+            self.value = StateValue(self.layers, self.features_dim, 0, self.critic_widths)
+        else:
+            self.value = StateValue(self.layers, self.trunk.width, self.critic_inputs, widths)
+            self.critic_features = None
 
-    def heads(self, obs: Any) -> tuple[Tensor, Tensor]:
-        rows = self.extract_features(obs)
-        hidden = self.trunk(rows[:, : self.seen])  # type: ignore[call-overload]
-        return self.branches.log_probs(self.action_net(hidden)), self.value(rows, hidden)
+    def heads(self, obs: PyTorchObs) -> tuple[Tensor, Tensor]:
+        """The log-probabilities (branches, choices, batch), and V."""
+        rows = self.flatten(obs)
+        actor_features, critic_features = self.extract(rows)
+        hidden = self.trunk(actor_features)
+        log_probs = self.branches.log_probs(self.action_net(hidden))
+        return log_probs, self.value(rows, critic_features if self.value_reads_features else hidden)
+
+    def get_distribution(self, obs: PyTorchObs) -> Distribution:
+        logits = self.actors()[0](self.flatten(obs)[:, : self.actor_inputs])
+        return make_proba_distribution(self.action_space).proba_distribution(logits)
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.heads(obs)
@@ -78,10 +102,10 @@ class BranchActorCritic(LeanActorCritic):
         shaped = actions.reshape(-1, *self.action_space.shape or ())
         return shaped, values, branches.chosen(log_probs, actions).sum(0)
 
-    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.heads(obs)
-        taken = branches.chosen(log_probs, actions.view(len(obs), -1))
+        taken = branches.chosen(log_probs, actions.view(len(values), -1))
         return values, taken.sum(0), branches.entropy(log_probs)
 
     def actors(self) -> list[nn.Module]:
-        return [nn.Sequential(self.trunk, self.action_net)]
+        return [self.after_extractor(self.trunk, self.action_net)]

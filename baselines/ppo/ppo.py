@@ -1,56 +1,25 @@
-"""The updates are Stable-Baselines3's own. These classes choose the policy and the buffer, and check keywords."""
+"""Stable-Baselines3's PPO and A2C, with defaults for many envs. Their signatures name only what differs."""
 
-import warnings
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
-import numpy as np
 import stable_baselines3
-import torch
-from gymnasium import spaces
 from pydantic import Field, PositiveInt
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv
 
-from baselines.common.free_memory import require_memory
-from baselines.common.options import CommonOptions, Positive, Scheduled, Share, checked, current
-from baselines.common.scaling import RunningScale
-from baselines.ppo.buffer import TensorRolloutBuffer
-from baselines.ppo.parameterized import ParameterizedActorCritic
-from baselines.ppo.policies import BranchActorCritic
+from baselines.common.algorithm import checked
+from baselines.common.options import Positive, Scheduled, Share, Weight
+from baselines.ppo.on_policy import OnPolicy
 
 
-class AroundUpdates(OnPolicyAlgorithm):
-    """Lets `ent_coef` follow a schedule, and adapts the policy's input scale to each rollout once it is learned."""
-
-    ent_schedule: Scheduled
-
-    def _setup_model(self) -> None:
-        floats = self.n_steps * self.n_envs * spaces.flatdim(self.observation_space)
-        require_memory(f"n_steps={self.n_steps:,}", floats, torch.device("cpu"))
-        super()._setup_model()
-
-    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
-        """Only an episode's last info has its statistics, and looking through a thousand others is slow."""
-        assert dones is not None
-        super()._update_info_buffer([infos[slot] for slot in dones.nonzero()[0]], dones[dones])
-
-    def train(self) -> None:
-        self.ent_coef = current(self.ent_schedule, self._current_progress_remaining)
-        super().train()
-        assert isinstance(self.rollout_buffer, TensorRolloutBuffer)
-        for scale in (module for module in self.policy.modules() if isinstance(module, RunningScale)):
-            scale.adapt(self.rollout_buffer.whole.observations)
-
-
-class PPO(AroundUpdates, stable_baselines3.PPO):
-    """For Discrete and MultiDiscrete actions, and HFO's flat ones. `ent_coef` may be a schedule."""
-
-    policy_aliases = {"MlpPolicy": BranchActorCritic}
+class PPO(OnPolicy, stable_baselines3.PPO):
+    """Takes all of its parent's keywords and spaces, and HFO's flat actions. `ent_coef` may be a schedule."""
 
     @checked
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: str | type[BasePolicy],
+        env: GymEnv | str,
         learning_rate: Scheduled = 1e-3,
         n_steps: PositiveInt = 32,
         batch_size: Annotated[int, Field(ge=2)] = 1024,
@@ -59,78 +28,50 @@ class PPO(AroundUpdates, stable_baselines3.PPO):
         gae_lambda: Share = 0.95,
         clip_range: Scheduled = 0.2,
         ent_coef: Scheduled = 0.01,
-        vf_coef: Positive = 0.5,
+        vf_coef: Weight = 0.5,
         max_grad_norm: Positive = 0.5,
-        _init_setup_model: bool = True,
-        **options: Unpack[CommonOptions],
+        **options: Any,
     ) -> None:
-        self.ent_schedule = ent_coef
-        if isinstance(getattr(env, "observation_space", None), spaces.Dict):
-            raise ValueError("this PPO takes no Dict observations, and so no messages: use Stable-Baselines3's own")
-        if policy == "MlpPolicy" and (layout := _flat_layout(env)):
-            policy = ParameterizedActorCritic
-            options["policy_kwargs"] = {**(options.get("policy_kwargs") or {}), **layout}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # Our buffer has no short one.
-            super().__init__(
-                policy,
-                env,
-                learning_rate,
-                n_steps,
-                batch_size,
-                n_epochs,
-                gamma,
-                gae_lambda,
-                clip_range,
-                vf_coef=vf_coef,
-                max_grad_norm=max_grad_norm,
-                rollout_buffer_class=TensorRolloutBuffer,
-                _init_setup_model=_init_setup_model,
-                **options,
-            )
+        settings = learning_rate, n_steps, batch_size, n_epochs, gamma, gae_lambda, clip_range
+        super().__init__(
+            policy, env, *settings, ent_coef=ent_coef, vf_coef=vf_coef, max_grad_norm=max_grad_norm, **options
+        )
 
 
-def _flat_layout(env: Any) -> dict[str, Any]:
-    """How an env of ours divides its Box into scores and parameters. Empty for any other env."""
-    own = getattr(env, "unwrapped", None)
-    if not (isinstance(getattr(own, "action_space", None), spaces.Box) and getattr(own, "parameter_kinds", None)):
-        return {}
-    return {"kinds": env.unwrapped.choice_counts[0], "parameter_kinds": env.unwrapped.parameter_kinds}
+class A2C(OnPolicy, stable_baselines3.A2C):
+    """As `PPO`. Unlike its parent, it uses Adam and normalises advantages by default."""
 
-
-class A2C(AroundUpdates, stable_baselines3.A2C):
-    """For Discrete and MultiDiscrete actions, with Adam and normalised advantages. `ent_coef` may be a schedule."""
-
-    policy_aliases = {"MlpPolicy": BranchActorCritic}
+    fixed_keywords = OnPolicy.fixed_keywords | {"use_rms_prop", "rms_prop_eps"}
 
     @checked
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: str | type[BasePolicy],
+        env: GymEnv | str,
         learning_rate: Scheduled = 1e-3,
         n_steps: PositiveInt = 8,
         gamma: Share = 0.99,
         gae_lambda: Share = 0.95,
         ent_coef: Scheduled = 0.01,
-        vf_coef: Positive = 0.5,
+        vf_coef: Weight = 0.5,
         max_grad_norm: Positive = 0.5,
-        _init_setup_model: bool = True,
-        **options: Unpack[CommonOptions],
+        *,
+        use_rms_prop: bool = False,
+        normalize_advantage: bool = True,
+        **options: Any,
     ) -> None:
-        self.ent_schedule = ent_coef
+        self.use_rms_prop, self.rms_prop_eps = use_rms_prop, options.get("rms_prop_eps", 1e-5)
+        if use_rms_prop and {"optimizer_class", "optimizer_kwargs"} & set(options.get("policy_kwargs") or ()):
+            raise ValueError("use_rms_prop and policy_kwargs both set the optimizer: keep one")
+        settings = learning_rate, n_steps, gamma, gae_lambda, ent_coef, vf_coef, max_grad_norm
         super().__init__(
-            policy,
-            env,
-            learning_rate,
-            n_steps,
-            gamma,
-            gae_lambda,
-            vf_coef=vf_coef,
-            max_grad_norm=max_grad_norm,
-            use_rms_prop=False,
-            normalize_advantage=True,
-            rollout_buffer_class=TensorRolloutBuffer,
-            _init_setup_model=_init_setup_model,
-            **options,
+            policy, env, *settings, use_rms_prop=use_rms_prop, normalize_advantage=normalize_advantage, **options
         )
+
+    def _unused_keywords(self) -> dict[str, str]:
+        return super()._unused_keywords() | (
+            {} if self.use_rms_prop else {"rms_prop_eps": "it needs use_rms_prop=True"}
+        )
+
+    def _upgraded_from_0_1_0(self) -> dict[str, Any]:
+        return {**super()._upgraded_from_0_1_0(), "use_rms_prop": False}

@@ -11,11 +11,12 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from baselines import A2C, CMPO, DQN, MPO, POCA, PPO, RNDDDPG
 from soccer_envs import make_sb3_vec
-from tests.algorithms.toys import Aiming, Branching, Pointing, many
+from tests.algorithms.toys import Aiming, Branching, Investing, Pointing, many
 from tests.contract.cases import HFO, same
 
 SMALL = {"policy_kwargs": {"net_arch": [32, 32]}, "learning_rate": 5e-3, "seed": 0}
 ACTOR = {"actor_learning_rate": 2e-3, "gradient_steps": 8}
+PLAIN_DDPG = {"actor_learning_rate": 3e-3, "gradient_steps": 8, "exploration": 1.0, "rnd": {"weight": 0}}
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,21 @@ def test_a_toy_task_is_solved_and_the_model_survives_its_file(tmp_path, algorith
     assert loaded.learn(640, reset_num_timesteps=False).num_timesteps > model.num_timesteps
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "space", "options"),
+    [
+        (DQN, gymnasium.spaces.Discrete(2), {"trace_decay": 0, "target_update_interval": 4}),
+        (DQN, gymnasium.spaces.Discrete(2), {"trace_decay": 0, "target_update_interval": 2, "tau": 0.5}),
+        (POCA, gymnasium.spaces.Discrete(2), {"gae_lambda": 0, "n_steps": 12, "batch_size": 48}),
+        (RNDDDPG, gymnasium.spaces.Box(0, 1), {"trace_decay": 0, "target_update_interval": 4, **PLAIN_DDPG}),
+    ],
+)
+def test_a_task_of_several_steps_is_solved_by_bootstrapping_alone(algorithm, space, options):
+    """With λ = 0, a late reward reaches the first action only through the learned values."""
+    model = algorithm("MlpPolicy", many(lambda: Investing(space)), **SMALL, **options).learn(4000)
+    assert evaluate_policy(model, make_vec_env(lambda: Investing(space)), 1)[0] > 1.25
+
+
 @pytest.mark.parametrize(("name", "solved"), [("CartPole-v1", 475), ("Pendulum-v1", -250)])
 def test_mpo_solves_gymnasiums_classics_with_its_defaults(name, solved):
     model = MPO("MlpPolicy", name, seed=0)
@@ -66,9 +82,8 @@ def test_a_seed_repeats_a_run(name, overlap):
             "target_update_interval": 3,
             "policy_kwargs": {"net_arch": [8]},
         }
-        model = MPO("MlpPolicy", name, ent_coef=lambda remaining: remaining, overlap=overlap, seed=seed, **small).learn(
-            80
-        )
+        model = MPO("MlpPolicy", name, epsilon_policy=lambda left: 0.01 + left, overlap=overlap, seed=seed, **small)
+        model.learn(80)
         assert same(model.acting_policy.parameters_to_vector(), model.policy.parameters_to_vector())
         return model.policy.parameters_to_vector()
 
@@ -89,7 +104,7 @@ def test_learning_goes_on_after_an_interrupt(overlap, monkeypatch):
 
 @pytest.mark.parametrize("flat", [False, True])
 def test_ddpg_knows_hfos_kinds_and_is_curious_by_default(flat):
-    model = RNDDDPG("MlpPolicy", gymnasium.make(HFO, flat_actions=flat, messages=2), rnd={"features": 4})
+    model = RNDDDPG("MlpPolicy", gymnasium.make(HFO, flat_actions=flat, messages="observation"), rnd={"features": 4})
     assert model.policy_kwargs["critic"] == "basis" and len(model.curiosity) == 1
     assert model.predict(model.observation_space.sample())[0] in model.action_space
 

@@ -13,6 +13,7 @@ from torch.testing import assert_close
 
 from baselines.cmpo.cmpo import clipped_e_step
 from baselines.common import branches
+from baselines.common.networks import Layers
 from baselines.common.returns import traced_returns
 from baselines.ddpg.losses import actor_loss, inverted_gradient
 from baselines.ddpg.networks import CRITICS, Design
@@ -99,9 +100,12 @@ def test_the_inverted_gradient_by_hand():
 
 @pytest.mark.parametrize("critic", ["multi_pass", "basis"])
 def test_a_kinds_value_depends_on_its_own_parameters_only(critic):
-    networks = CRITICS[critic](Design(3, 3, [True, True], (0, 0, 1), [False, False], [16, 16], torch.nn.Tanh))
-    of_state = networks.of_state(torch.randn(1, 3))
-    jacobian = torch.autograd.functional.jacobian(lambda params: networks.q_values(of_state, params), torch.rand(1, 3))
+    sizes = 3, [True, True], (0, 0, 1), [False, False], [16, 16], [16, 16]
+    networks = CRITICS[critic](Design(lambda: (torch.nn.Identity(), 3), *sizes, Layers(torch.nn.Tanh)))
+    state_part = networks.state_part(torch.randn(1, 3))
+    jacobian = torch.autograd.functional.jacobian(
+        lambda params: networks.q_values(state_part, params), torch.rand(1, 3)
+    )
     assert (jacobian.view(2, 3) != 0).tolist() == [[True, True, False], [False, False, True]]
 
 
@@ -125,7 +129,7 @@ def test_pocas_clipping_by_hand():
 
 def test_a_counterfactual_baseline_sees_the_teammates_action_and_not_its_own():
     torch.manual_seed(0)
-    critic, obs = TeamCritic(5, 1, 3, 16), torch.randn(1, 2, 5)
+    critic, obs = TeamCritic(5, 1, 3, [16], Layers()), torch.randn(1, 2, 5)
     value, baselines = critic(obs, tensor([[[0], [0]]]))
     same_value, changed = critic(obs, tensor([[[2], [0]]]))
     assert value == same_value and baselines[0, 0] == changed[0, 0] and baselines[0, 1] != changed[0, 1]

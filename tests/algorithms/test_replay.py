@@ -58,7 +58,7 @@ def test_a_time_out_bootstraps_and_a_goal_does_not(algorithm, space, times_out, 
     elif algorithm is DQN:
         policy.best_value = lambda inputs: 10 * inputs[:, 0]
     elif isinstance(space, spaces.Box):
-        policy.q_values = lambda inputs, actions: 10 * inputs[..., 0]
+        policy.q_values = lambda inputs, actions: 10 * (inputs if actions.ndim == 3 else inputs[:, 0])
     else:
         policy.value.forward = lambda inputs, hidden: 10 * inputs
     with torch.no_grad():

@@ -73,3 +73,50 @@ class Corridor(gymnasium.Env):
         self.steps += 1
         over = self.steps == 3
         return np.full(1, self.steps, np.float32), 1.0, over and not self.times_out, over and self.times_out, {}
+
+
+class Investing(gymnasium.Env):
+    """Three steps, in each of which an amount from 0 to 1 is invested at a cost of 0.3 times that amount.
+
+    The last step pays back what the first two invested, so the best return is 1.4. A learner that does not bootstrap
+    sees only the costs, and gets 0.
+    """
+
+    observation_space = spaces.Box(0, 2, (4,))
+
+    def __init__(self, action_space):
+        self.action_space = action_space
+
+    def observe(self):
+        return np.array([self.steps == 0, self.steps == 1, self.steps == 2, self.invested], np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        self.steps, self.invested = 0, 0.0
+        return self.observe(), {}
+
+    def step(self, action):
+        amount, last = float(np.ravel(action)[0]), self.steps == 2
+        reward = last * self.invested - 0.3 * amount
+        self.steps, self.invested = self.steps + 1, min(self.invested + amount, 2)
+        return self.observe(), reward, last, False, {}
+
+
+class Noise(gymnasium.Env):
+    """Random observations and rewards in any spaces. Episodes run out of time after five steps."""
+
+    def __init__(self, observation_space, action_space):
+        self.observation_space, self.action_space = observation_space, action_space
+        observation_space.seed(0)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        self.steps += 1
+        self.last_action = action
+        return self.observation_space.sample(), self.np_random.normal(), False, self.steps == 5, {}
+
+    def action_masks(self):
+        return np.ones(self.action_space.n, bool)
