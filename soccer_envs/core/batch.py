@@ -121,19 +121,13 @@ class Batch:
         self._require_start("step()")
         sitting_out = self._waiting
         obs, outcome, terminated, truncated = self._play(self._check_actions(actions, self._leading))
-        finished = _if_any(outcome)
 
         rewards = self._rewards.compute(self._events, self.get_state, self._pipeline)
         if sitting_out is not None:
             rewards[sitting_out != 0] = 0
 
-        info = {"outcome": outcome.copy()}
-        if self.autoreset == "same_step":
-            info["final_obs"] = self._final_obs(obs, finished)
-            self._restart(self._waiting, obs)
-        else:
-            self._restart(sitting_out, obs)
-        info.update(self._engine.info(obs))
+        restarting = self._waiting if self.autoreset == "same_step" else sitting_out
+        info = self._restart(restarting, obs, outcome)
 
         if self.game.render_mode == "human":
             self.render()
@@ -151,19 +145,28 @@ class Batch:
         self._started = True
         return obs, outcome, terminated, truncated
 
-    def _restart(self, chosen: np.ndarray | None, obs: Tree) -> None:
-        """Begin the next episode of some waiting matches. If the start function fails, they go on waiting."""
-        if chosen is None:
-            return
-        fields = self._draw_starts(chosen)
+    def _restart(self, chosen: np.ndarray | None, obs: Tree, outcome: np.ndarray) -> dict[str, Any]:
+        """Begin the next episode of the chosen waiting matches, if any, and return the step's info.
+
+        If the start function fails, they go on waiting.
+        """
+        starts = {} if chosen is None else self._draw_starts(chosen)
+        info = {"outcome": outcome.copy()}
         self._started = False
         with self._pipeline:
-            self._engine.restart(chosen, obs)
-        if fields:
-            self._state_table().write(fields, chosen.nonzero()[0])
-            self._engine.observe(chosen, obs)
-        self._waiting = None if chosen is self._waiting else _if_any(self._waiting - chosen)
+            if self.autoreset == "same_step":
+                info["final_obs"] = self._final_obs(obs, None if chosen is None else outcome)
+            if chosen is not None:
+                self._engine.restart(chosen, obs)
+            info.update(self._engine.info(obs))
+        if chosen is not None:
+            if starts:
+                self._state_table().write(starts, chosen.nonzero()[0])
+                self._engine.observe(chosen, obs)
+                info.update(self._engine.info(obs))
+            self._waiting = None if chosen is self._waiting else _if_any(self._waiting - chosen)
         self._started = True
+        return info
 
     def _draw_starts(self, chosen: np.ndarray, seeds: np.ndarray | None = None) -> State:
         """The start function's fields for the chosen matches, from new seeds or else from their random streams."""

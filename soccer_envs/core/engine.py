@@ -15,7 +15,7 @@ class EngineError(RuntimeError):
 class Engine(ABC):
     """`num_envs` matches of one game. Every argument has been checked, and has the matches on its first axis.
 
-    A simulator's `step` and `restart` are called inside `with pipeline:`, so they cannot read what their stages write.
+    A simulator's `step`, `restart` and `info` run inside `with pipeline:`, so cannot read what their stages write.
     """
 
     @abstractmethod

@@ -39,10 +39,9 @@ class OwnArrays:
 
     def copy_of_rows(self, latest: np.ndarray, chosen: np.ndarray | None) -> np.ndarray:
         """A copy of the rows of `latest` where `chosen` is not 0, with zeros elsewhere. None chooses no row."""
-        with self._pipeline:
-            kept = self._zeros(chosen)
-            if chosen is not None:
-                self._pipeline.run(copy_rows, chosen, as_rows(latest), as_rows(kept))
+        kept = self._zeros(chosen)
+        if chosen is not None:
+            self._pipeline.run(copy_rows, chosen, as_rows(latest), as_rows(kept))
         return kept
 
     def _zeros(self, to_be_written: np.ndarray | None) -> np.ndarray:
