@@ -1,5 +1,6 @@
 """Memory for a step's observations. It is reused, since a fresh page costs as much as a match's step."""
 
+import mmap
 import weakref
 from collections import deque
 from typing import Any
@@ -11,6 +12,10 @@ from soccer_envs.compiled.stages import as_rows, clear_all, clear_rows, copy_row
 
 # The C allocator reuses smaller blocks by itself.
 _LARGE = 2**17
+# Untouched pages are zero for free. But a page fault costs as much as clearing dozens of pages, and handing pages back
+# stalls the other threads, so mapping pays only for large arrays of which a match fills a page or more.
+_WORTH_MAPPING = 2**24
+_PAGE = 4096
 _BLOCKS_KEPT = 6
 
 
@@ -47,6 +52,9 @@ class OwnArrays:
     def _zeros(self, to_be_written: np.ndarray | None) -> np.ndarray:
         if self._bytes < _LARGE:
             return np.zeros(self._shape, self._dtype)
+        if self._bytes >= max(_WORTH_MAPPING, _PAGE * self._shape[0]):
+            pages = mmap.mmap(-1, self._bytes, access=mmap.ACCESS_COPY)
+            return np.frombuffer(pages, self._dtype).reshape(self._shape)
         zeros = self.empty()
         self._pipeline.run(clear_all, as_rows(zeros))
         return zeros
