@@ -38,18 +38,11 @@ class Rewards:
         for term, weight in reward.items() if isinstance(reward, Mapping) else ():
             weights[:, events.index(one_of("reward term", term, events))] = _per_agent(term, weight, agents)
         self._weights = weights
-        self.weights = weights
 
     @property
     def weights(self) -> np.ndarray:
-        """A copy of the (agents, events) weights. Assign to it to change the reward as training goes on."""
+        """A copy of the (agents, events) weights. All are zero for a reward function."""
         return self._weights.copy()
-
-    @weights.setter
-    def weights(self, weights: np.ndarray) -> None:
-        if np.shape(weights) != self._weights.shape or not np.isfinite(weights).all():
-            raise ValueError(f"reward weights must be finite and of shape {self._weights.shape}")
-        self._weights = np.array(weights, np.float32, order="C")
 
     def compute(self, events: np.ndarray, get_state: Callable[[], State], pipeline: Pipeline) -> np.ndarray:
         """The float32 rewards of a step. `get_state` is called only for a function that takes the state."""
