@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -46,7 +47,7 @@ class Decision(NamedTuple):
     memory: np.ndarray | None = None  # (rows, memory size)
 
 
-class Policy:
+class Policy(ABC):
     """Maps rows of observations to rows of actions, for any player of one side."""
 
     # Whether an env that seats this policy passes it the mask of the choices that apply.
@@ -70,6 +71,7 @@ class Policy:
         self._padded_choices = max(sum(game.choice_counts(each)) for each in game.sides)
         edges = itertools.accumulate(self.choice_counts, initial=0)
         self._branches = [slice(*pair) for pair in itertools.pairwise(edges)]
+        self._equal_branches = len(set(self.choice_counts)) == 1
         self.seed(seed)
 
     def seed(self, seed: int | None) -> None:
@@ -114,17 +116,17 @@ class Policy:
         actions = self.game.compose_actions(self.side, decision.choices, decision.params, decision.message)
         return tree_map(lambda leaf: leaf[0], actions) if single else actions, decision.memory
 
+    @abstractmethod
     def act(
         self, inputs: Mapping[str, np.ndarray], mask: np.ndarray | None, greedy: bool, rng: RandomSource
     ) -> Decision:
         """Decide for checked float32 rows, which are named as the inputs of a policy file."""
-        return Decision(*self.decide(inputs["observation"], mask, greedy))  # type: ignore[attr-defined]
 
-    def choose(
-        self, scores: np.ndarray, mask: np.ndarray | None, greedy: bool, rng: RandomSource | None = None
-    ) -> np.ndarray:
+    def choose(self, scores: np.ndarray, mask: np.ndarray | None, greedy: bool, rng: RandomSource) -> np.ndarray:
         """A choice per branch: the best allowed score, or a draw that takes the scores as logits."""
-        scores = ranking(scores, mask, greedy, rng or self.rng)
+        scores = ranking(scores, mask, greedy, rng)
+        if self._equal_branches:  # One call is several times faster.
+            return scores.reshape(len(scores), len(self.choice_counts), self.choice_counts[0]).argmax(axis=2)
         return np.stack([scores[:, branch].argmax(axis=1) for branch in self._branches], axis=1)
 
     def _as_rows(self, name: str, values: np.ndarray, single: bool) -> np.ndarray:
@@ -173,8 +175,10 @@ class RandomPolicy(Policy):
         self, inputs: Mapping[str, np.ndarray], mask: np.ndarray | None, greedy: bool, rng: RandomSource
     ) -> Decision:
         rows = len(inputs["observation"])
-        choices = self.choose(rng.random((rows, sum(self.choice_counts))), mask, greedy=True)
-        return Decision(choices, (2 * rng.random((rows, self.parameter_count)) - 1).astype(np.float32))
+        choice_count = sum(self.choice_counts)
+        draws = rng.random((rows, choice_count + self.parameter_count))
+        params = (2 * draws[:, choice_count:] - 1).astype(np.float32)
+        return Decision(self.choose(draws[:, :choice_count], mask, True, rng), params)
 
 
 class ScriptedPolicy(Policy):
@@ -198,5 +202,5 @@ class ScriptedPolicy(Policy):
             if not mask[chosen].all():
                 scores = np.zeros(mask.shape)
                 scores[chosen] = 1
-                choices = self.choose(scores, mask, greedy=True)
+                choices = self.choose(scores, mask, True, rng)
         return Decision(choices, params)

@@ -46,8 +46,7 @@ class SeatStreams:
 
     def _draw(self, columns: int, gumbel: bool) -> np.ndarray:
         draws = np.empty((len(self._seats), columns))
-        if columns:
-            _fill(self._streams.ravel().view(STREAM), self._seats, gumbel, draws)
+        _fill(self._streams.ravel().view(STREAM), self._seats, gumbel, draws)
         return draws
 
 

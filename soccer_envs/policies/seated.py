@@ -52,9 +52,11 @@ class SeatedPlayer:
     def play(
         self, obs: Tree, rows: int, mask: np.ndarray | None, state: Any, starts: np.ndarray | None, rng: SeatStreams
     ) -> tuple[Tree, Any]:
-        """Checked rows of actions, and the next state. `starts` marks the rows whose memory must be cleared."""
+        """Rows of the game's actions, and the next state. `starts` marks the rows whose memory must be cleared."""
         if self._is_ours:
             actions, state = self.player.predict(obs, state, starts, self.deterministic, mask, rng=rng)
+            if self.player.game is self._game:  # They are in this game's format, and the batch checks their values.
+                return actions, state
         elif self._predicts:
             assert starts is not None
             actions, state = self._predict(obs, mask, self._cleared(state, starts), starts, rng)
