@@ -11,7 +11,9 @@ import numpy as np
 from soccer_envs.compiled.jit import kernel
 from soccer_envs.compiled.streams import uniform
 
-STREAM = np.dtype([("rng", "u8")])
+# A uint64 as the record that `uniform` takes. Without the second name, Numba would treat every other record that
+# has an `rng` as a subtype of this one, and warn.
+STREAM = np.dtype({"names": ["rng", "seat_rng"], "formats": ["u8", "u8"], "offsets": [0, 0]})
 
 
 def seeded_streams(seed: int | None, shape: tuple[int, ...]) -> np.ndarray:
