@@ -13,8 +13,6 @@ from soccer_envs.compiled.cores import available_cores
 
 MAX_THREADS = 256
 _IDLE_SECONDS = 1.0
-# With several, a thread that is ahead can relieve one that is behind.
-_SHARES_PER_THREAD = 4
 
 # A kernel and its arguments after `start` and `stop`.
 Call = tuple[Callable[..., None], tuple[Any, ...]]
@@ -56,8 +54,7 @@ class Pipeline:
         self._wait_for_workers()
 
     def _run_on_threads(self, calls: list[Call]) -> None:
-        count = min(_SHARES_PER_THREAD * self._threads, self.matches)
-        edges = [self.matches * share // count for share in range(count + 1)]
+        edges = [self.matches * share // self._threads for share in range(self._threads + 1)]
         shares = deque(itertools.pairwise(edges))
         errors: list[Exception] = []
         self._start_workers()
