@@ -28,7 +28,9 @@ def clipped_e_step(
 
 
 class CMPO(MPO):
-    """Takes MPO's keywords, of which `epsilon` goes unused, and `advantage_clip`, in standard deviations."""
+    """Takes MPO's keywords, but for those of the temperature, and `advantage_clip`, in standard deviations."""
+
+    refused_keywords = dict.fromkeys(("epsilon", "initial_temperature"), "its E-step learns no temperature")
 
     @checked
     def __init__(

@@ -14,7 +14,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.utils import ConstantSchedule
 
-from baselines import A2C, DQN, MPO, POCA, PPO, RNDDDPG, MaskablePPO
+from baselines import A2C, CMPO, DQN, MPO, POCA, PPO, RNDDDPG, MaskablePPO
 from baselines.common.options import keywords_of
 from baselines.ppo.parameterized import ParameterizedActorCritic
 from soccer_envs import make_sb3_vec
@@ -161,6 +161,8 @@ def test_some_keywords_change_through_load_only():
         (MPO, None, {"policy_kwargs": {"critic_arch": [8]}}, "critic_arch"),
         (MPO, None, {"policy": "CnnPolicy"}, "image"),
         (MPO, None, {"policy": stable_baselines3.dqn.MlpPolicy}, "BranchPolicy"),
+        (CMPO, None, {"epsilon": 0.1}, "epsilon.*no temperature"),
+        (CMPO, None, {"initial_temperature": 0.1}, "initial_temperature"),
         (DQN, None, {"n_steps": 3}, "n_steps.*sequence_length"),
         (DQN, None, {"exploration": 0.1, "exploration_fraction": 0.5}, "exploration_fraction"),
         (DQN, None, {"policy_kwargs": {"net_arch": {"qf": [8]}}}, "net_arch"),
