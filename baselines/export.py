@@ -64,7 +64,9 @@ def for_unity(policy: onnx.ModelProto, stochastic: bool) -> onnx.ModelProto:
     combinations = np.argwhere(np.ones(BRANCHES))
     is_joint = scores.type.tensor_type.shape.dim[-1].dim_value == len(combinations)
     actions = _joint_actions if is_joint else _branch_actions
-    constants = {name: np.array(value, np.float32) for name, value in {**CONSTANTS, "one": 1}.items()}
+    constants: dict[str, np.ndarray] = {
+        name: np.array(value, np.float32) for name, value in {**CONSTANTS, "one": 1}.items()
+    }
     # For each of the masks' choices, the scores that include it.
     included = np.eye(sum(BRANCHES), dtype=np.float32)
     if is_joint:

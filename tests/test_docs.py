@@ -41,6 +41,8 @@ def feature_table(features):
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run(code, tmp_path, monkeypatch):
+    if "import supersuit" in code:
+        pytest.importorskip("supersuit")
     monkeypatch.chdir(tmp_path)
     run_isolated(code, tmp_path) if "ray_cluster" in code else exec(code, {})
 

@@ -12,9 +12,9 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from baselines.common.options import describe_fault
 from baselines.training.names import ALGORITHMS, ENVS
 from baselines.training.references import user_modules
-from baselines.training.settings import describe_fault
 from baselines.training.tables import assignment, merged, parse_toml
 from soccer_envs import EngineError
 

@@ -12,8 +12,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from baselines.common.files import LOCK, UNFINISHED, write_atomically
+from baselines.common.options import describe_fault
 from baselines.training.names import WRAPPERS
-from baselines.training.settings import Settings, describe_fault
+from baselines.training.settings import Settings
 from baselines.training.tables import without
 
 RUN_FORMAT = 2
@@ -65,7 +66,16 @@ def _read_record(folder: Path) -> tuple[int, dict[str, Any]]:
 
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     wrappers = {name: WRAPPERS[name] for name in ("encode_rays", "critic_state") if settings.pop(name)}
-    return {**settings, "wrappers": wrappers, "callbacks": [], "init": None}
+    # Keywords that were accepted and had no effect are refused now.
+    model = without(settings["model"], *(("epsilon", "initial_temperature") if settings["algo"] == "cmpo" else ()))
+    if "critic_arch" in (networks := model.get("policy_kwargs", {})):
+        if settings["algo"] == "poca":
+            model["policy_kwargs"] = {**networks, "critic_arch": networks["critic_arch"][:1]}
+        elif "critic_state" not in wrappers:
+            model["policy_kwargs"] = without(networks, "critic_arch")
+    if settings["algo"] in ("mpo", "cmpo"):
+        model = without(model, "epsilon_std", "action_samples")
+    return {**settings, "model": model, "wrappers": wrappers, "callbacks": [], "init": None}
 
 
 def has_stale_policy(folder: Path) -> bool:

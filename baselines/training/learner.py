@@ -10,8 +10,9 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
+from baselines.common.keywords import keywords_of
 from baselines.common.networks import has_bfloat16, set_bfloat16
-from baselines.common.options import keywords_of, require_known
+from baselines.common.options import require_known
 from baselines.league.league import League
 from baselines.training.actors import Actor, Weights, actors_of
 from baselines.training.names import ALGORITHMS, ENVS

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from baselines.common.options import Positive, Table, Weight
 from baselines.league.opponents import Opponents
@@ -109,15 +109,3 @@ def require_algorithm(algo: Any) -> None:
 def backend_of(settings: dict[str, Any]) -> Any:
     game = settings.get("game")
     return game.get("backend", "native") if isinstance(game, dict) else "native"
-
-
-def describe_fault(error: ValidationError) -> str:
-    """The first of Pydantic's complaints, as one line."""
-    fault = error.errors()[0]
-    if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"])
-    # Pydantic adds the member of a union that it tried to the path.
-    key = ".".join(str(part) for part in fault["loc"] if "-" not in str(part) and "[" not in str(part))
-    if fault["type"] == "missing":
-        return f"the setting {key!r} is missing"
-    return f"setting {key!r} is {fault['input']!r}: {fault['msg'].lower()}"
