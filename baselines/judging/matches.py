@@ -37,7 +37,7 @@ def seated(batch: Batch, teams: Mapping[str, Team], deterministic: bool, free: n
             raise ValueError(f"{side} has {len(columns)} agents, so it takes one policy or as many, not {len(team)}")
         for player, column in zip(team, columns, strict=False):
             own_seats = None if len(team) == 1 else np.arange(len(game.agents)) == column
-            seats.seat(player, side, own_seats, deterministic=deterministic)
+            seats.seat(player, side, own_seats, deterministic=deterministic or None)
     return seats
 
 

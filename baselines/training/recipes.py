@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines.common.options import require_known
-from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS
+from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS, WRAPPERS
 from baselines.training.references import imported, is_reference, recorded
 from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings, backend_of, require_algorithm, require_env
 from baselines.training.tables import Edit, merged, parse_toml, without
@@ -51,14 +51,21 @@ def _parse_recipe(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not valid TOML: {error}{advice}") from None
     if not recipe:
         raise ValueError(f"{path} has no settings in it")
-    require_known(recipe, [*Settings.model_fields, "extends"])
+    _require_known_keys(recipe, "extends")
     if "budget" in recipe:  # A misspelt limit is a fault even where another budget replaces it.
         Budget.model_validate(recipe["budget"])
     return recipe
 
 
+def _require_known_keys(settings: dict[str, Any], *others: str) -> None:
+    if misplaced := settings.keys() & WRAPPERS:
+        raise ValueError(f"{min(misplaced)} is a wrapper: write wrappers.{min(misplaced)}")
+    require_known(settings, [*Settings.model_fields, *others])
+
+
 def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """`recipe` with `changes`, and without those of its settings that were written for what has changed."""
+    _require_known_keys(changes)
     for name in ("game", "model", "opponents", "wrappers", "budget"):
         if not isinstance(changes.get(name, {}), dict):
             raise ValueError(f"{name} must be a table, not {changes[name]!r}")

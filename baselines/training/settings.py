@@ -3,11 +3,11 @@
 import json
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from baselines.common.options import Positive, Table, Weight
 from baselines.league.opponents import Opponents
-from baselines.training.names import ALGORITHMS, ENVS
+from baselines.training.names import ALGORITHMS, ENVS, WRAPPERS
 from baselines.training.references import is_reference, recorded
 
 # Game options that the views take, and `make_game` does not.
@@ -43,7 +43,8 @@ class Settings(Table):
     side: str | None = None
     # The folder of the run whose weights this one starts from.
     init: str | None = None
-    # By a name of any choice, a `PolicyWrapper` class, or False for none. The first is next to the game.
+    # By a name of any choice, a `PolicyWrapper` class, True for ours of that name, or False for none.
+    # The first is next to the game.
     wrappers: dict[str, Any] = {}
     callbacks: list[Any] = []
     # The share of the budget over which the reward fades into the sparse one, whose optimum is the true one.
@@ -63,12 +64,15 @@ class Settings(Table):
     opponents: Opponents = Opponents()
     model: dict[str, Any] = {}
 
-    @model_validator(mode="before")
+    @field_validator("callbacks", mode="before")
     @classmethod
     def _one_callback_is_a_list(cls, given: Any) -> Any:
-        if isinstance(given, dict) and not isinstance(given.get("callbacks", []), list | tuple):
-            return {**given, "callbacks": [given["callbacks"]]}
-        return given
+        return given if isinstance(given, list | tuple) else [given]
+
+    @field_validator("wrappers")
+    @classmethod
+    def _true_is_our_wrapper_of_that_name(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: WRAPPERS.get(name, value) if value is True else value for name, value in given.items()}
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
