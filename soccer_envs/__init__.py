@@ -1,4 +1,4 @@
-"""Fast, faithful simulators of SoccerTwos and Half Field Offense. Importing this registers both."""
+"""Fast, faithful simulators of SoccerTwos and Half Field Offense. Importing this registers them and their tasks."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -20,12 +20,14 @@ from soccer_envs.policies import (
     policy_options,
 )
 from soccer_envs.registry import GAMES, game_class, make_game, register_views
+from soccer_envs.tasks import TASKS, Task
 
 if TYPE_CHECKING:
     from soccer_envs.views.sb3 import BatchVecEnv
 
 __all__ = [
     "GAMES",
+    "TASKS",
     "Batch",
     "EngineError",
     "Game",
@@ -35,6 +37,7 @@ __all__ = [
     "Policy",
     "Predictor",
     "Seats",
+    "Task",
     "available_cores",
     "load_policy",
     "make_batch",

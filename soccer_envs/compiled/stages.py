@@ -7,6 +7,8 @@ import numpy as np
 from soccer_envs.compiled.jit import kernel, part, prefetch
 
 _CACHE_LINE = 64
+# The entries of a state vector are clipped to this size. Play keeps them near 1.
+STATE_BOUND = 10.0
 
 
 @part
@@ -21,6 +23,13 @@ def prefetch_piece(array: Any, piece: int, pieces: int) -> None:
     lines = array.size * array.itemsize // (_CACHE_LINE * pieces) + 1
     for line in range(piece * lines, (piece + 1) * lines):
         prefetch(array, line * _CACHE_LINE)
+
+
+@part
+def append_scaled(row: Any, at: int, value: Any, unit: float) -> int:
+    """Write `value` in this unit as entry `at` of a state vector, and return the next index."""
+    row[np.uint64(at)] = min(max(value * (1 / unit), -STATE_BOUND), STATE_BOUND)
+    return at + 1
 
 
 @kernel

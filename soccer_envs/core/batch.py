@@ -71,6 +71,9 @@ class Batch:
         # False also while the engine works, so that after a failure or a Ctrl-C nobody plays on from half a step.
         self._started = False
         self._window: Window | None = None
+        self._keeps_final_state = False
+        # The state vectors from before the last step's restarts, if it had any and they are kept.
+        self._final_state: np.ndarray | None = None
         self._use_rewards(game.rewards)
         self.set_start(game.start)
         self._engine = game.open(self._pipeline)
@@ -101,7 +104,7 @@ class Batch:
             self._engine.reset_matches(mask.astype(np.int64), seeds, obs)
         else:
             self._engine.reset(seeds, obs)
-        self._waiting = None
+        self._waiting = self._final_state = None
         if partial or fields:
             self._write_state(fields, mask, obs)
         self._started = True
@@ -121,6 +124,9 @@ class Batch:
         self._require_start("step()")
         sitting_out = self._waiting
         obs, outcome, terminated, truncated = self._play(self._check_actions(actions, self._leading))
+        if self._keeps_final_state:
+            restarts = self._waiting is not None and self.autoreset == "same_step"
+            self._final_state = self.state() if restarts else None
 
         rewards = self._rewards.compute(self._events, self.get_state, self._pipeline)
         if sitting_out is not None:
@@ -135,11 +141,12 @@ class Batch:
 
     def _play(self, actions: Tree) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray]:
         """Step the running matches. Returns observations, outcomes, terminated and truncated."""
+        engine_actions = self.game.engine_actions(actions)
         obs, outcome = self._next_obs(), np.empty(self.num_envs, np.int64)
         terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
         self._started = False
         with self._pipeline:
-            self._engine.step(actions, obs, self._events, outcome)
+            self._engine.step(engine_actions, obs, self._events, outcome)
             self._pipeline.run(record_outcomes, outcome, self.game.time_outcome, self._tally, terminated, truncated)
         self._waiting = _if_any(outcome) if self._waiting is None else self._waiting + outcome
         self._started = True
@@ -211,6 +218,30 @@ class Batch:
     def zero_actions(self) -> Tree:
         """Arrays of the shapes that `step` takes."""
         return self._action_layout.zeros(*self._leading)
+
+    @property
+    def state_space(self) -> gymnasium.spaces.Box:
+        """The space of one row of `state()`."""
+        return self.game.state_space
+
+    def state(self) -> np.ndarray:
+        """The true state that goes with the latest observations: (num_envs, size) float32, as `game.state_layout`."""
+        self._require_simulator("state()")
+        self._require_start("state()")
+        states = np.empty((self.num_envs, self.game.state_layout.size), np.float32)
+        self._engine.write_state_vectors(states)
+        return states
+
+    def keep_final_state(self) -> None:
+        """Make `final_state` available from now on. It costs a `state()` in each step that ends an episode."""
+        self._require_simulator("final_state()")
+        self._keeps_final_state = True
+
+    def final_state(self) -> np.ndarray:
+        """As `state`, but from before the last step's restarts: a finished match has the state in which it ended."""
+        if not self._keeps_final_state:
+            raise ValueError("call keep_final_state() before the step whose final_state() is wanted")
+        return self.state() if self._final_state is None else self._final_state.copy()
 
     def get_state(self) -> State:
         """A complete copy of every match, random streams included."""
@@ -316,6 +347,7 @@ class Batch:
         """Write checked fields to these matches, and every match's observations to `obs`."""
         table = self._state_table()
         table.write(fields, matches)
+        self._final_state = None
         self._engine.observe(np.ones(self.num_envs, np.int64), obs)
         self._waiting = _if_any(table.columns["outcome"].astype(np.int64))
 

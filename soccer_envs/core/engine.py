@@ -46,6 +46,10 @@ class Engine(ABC):
         """The state, to read or to write. After a write, `observe` must follow."""
         raise NotImplementedError
 
+    def write_state_vectors(self, states: np.ndarray) -> None:
+        """Fill `states` (matches, size) as `Game.state_layout` describes."""
+        raise NotImplementedError
+
     def observe(self, chosen: np.ndarray, obs: Tree) -> None:
         """Rewrite the chosen matches' rows of `obs` from their state."""
         raise NotImplementedError

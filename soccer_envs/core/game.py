@@ -1,5 +1,6 @@
 """What a game tells the code that all games share."""
 
+import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,6 +14,7 @@ from soccer_envs.core.checks import one_of, real_number
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.rewards import Reward, Rewards, Terms
 from soccer_envs.core.starts import StartFunction
+from soccer_envs.core.state_vector import StateLayout
 from soccer_envs.core.trees import Tree
 
 if TYPE_CHECKING:
@@ -67,6 +69,8 @@ class Game(ABC):
     action_spaces: dict[str, spaces.Space]
     # Per agent, the arrays that come with an observation besides `outcome`.
     info_spaces: dict[str, spaces.Dict]
+    # The parts of a row of `Batch.state()`.
+    state_layout: StateLayout
 
     def __init__(
         self,
@@ -109,6 +113,11 @@ class Game(ABC):
     def sides(self) -> list[str]:
         """The sides that have agents."""
         return [side for side, agents in self.teams.items() if agents]
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        """The space of one row of `Batch.state()`."""
+        return self.state_layout.space()
 
     def column_spaces(self) -> tuple[Mapping[str, spaces.Space], Mapping[str, spaces.Space]]:
         """The observation and action spaces that size a batch's arrays. A game without agents still needs some."""
@@ -160,6 +169,10 @@ class Game(ABC):
         self, side: str, choices: np.ndarray, params: np.ndarray, message: np.ndarray | None = None
     ) -> Tree:
         """Rows of this side's own actions, from rows of choices, and of parameters and messages in [-1, 1]."""
+
+    def engine_actions(self, actions: Tree) -> Tree:
+        """A batch's checked actions, in the form that the game's engines take."""
+        return actions
 
     def converted_actions(self, side: str, actions: Tree) -> Tree:
         """Rows of actions in this game's format, if they come in another that the game has. Others are unchanged."""

@@ -9,15 +9,13 @@ import numpy as np
 from soccer_envs.core.checks import numeric_array
 from soccer_envs.core.game import Game
 from soccer_envs.core.starts import Seed
-from soccer_envs.core.state import FORMAT_FIELD, StateTable
+from soccer_envs.core.state import FORMAT_FIELD, MEMORY, STARTS, STREAMS, StateTable
 from soccer_envs.core.trees import Tree, put, take
 from soccer_envs.policies import Policy
 from soccer_envs.policies.seat_streams import SeatStreams, seeded_streams
 from soccer_envs.policies.seated import SeatedPlayer
 
-# The players' fields of a saved state, with their limits. Each is (num_envs, agents, ...).
-STREAMS, STARTS, MEMORY = "policy_rng", "policy_episode_start", "policy_memory"
-POLICY_FIELDS = {STREAMS: (0, 2**64 - 1), STARTS: (0, 1), MEMORY: (-np.inf, np.inf)}
+_LIMITS = {STREAMS: (0, 2**64 - 1), STARTS: (0, 1), MEMORY: (-np.inf, np.inf)}
 
 
 class Group:
@@ -191,7 +189,7 @@ class SeatGroups:
             width = numeric_array(f"state field {MEMORY!r}", fields[MEMORY]).shape[-1:]
             examples[MEMORY] = np.empty(self.streams.shape + (width or (1,)))
         own = {name: fields[name] for name in examples if name in fields}
-        return StateTable(examples, POLICY_FIELDS, version=1).checked(own, len(self.streams))
+        return StateTable(examples, _LIMITS, version=1).checked(own, len(self.streams))
 
     def _changed(self, **attributes: Any) -> "SeatGroups":
         changed = copy.copy(self)

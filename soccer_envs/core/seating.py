@@ -8,11 +8,12 @@ import numpy as np
 
 from soccer_envs.core.batch import Batch, ResetNeeded
 from soccer_envs.core.checks import one_of
-from soccer_envs.core.seat_groups import POLICY_FIELDS, SeatGroups
+from soccer_envs.core.seat_groups import SeatGroups
 from soccer_envs.core.starts import Seed, checked_reset_mask
 from soccer_envs.core.trees import Tree
 from soccer_envs.policies import Player
 from soccer_envs.policies.load import load_team
+from soccer_envs.tasks import Task
 
 ROLES = ("teammate", "opponent")
 RESET_OPTIONS = ("state", "reset_mask", *ROLES)
@@ -29,11 +30,13 @@ class Seating:
         if not isinstance(batch, Batch):
             raise TypeError("seats need a batch of the whole game: make it without teammate= and opponent=")
         self.batch, self.game = batch, batch.game
-        self.game.require_agents()
         self.learning = learning = np.array(learning)
         if learning.dtype != bool or learning.shape != (batch.num_envs, len(batch.agents)):
             raise ValueError(f"learning must be a bool array of shape (num_envs, agents), not {learning!r:.80}")
-        self.side = side or self.game.side_of(batch.agents[learning.any(axis=0).argmax()])
+        first_learner = batch.agents[learning.any(axis=0).argmax()] if batch.agents else None
+        self.side = side or (self.game.side_of(first_learner) if first_learner else next(iter(self.game.teams)))
+        # The task that is played, if any. `set_players` and `reset` then take no other opponent than its own.
+        self.task: Task | None = None
         # The latest `teammate` and `opponent`, as they were given.
         self.players: dict[str, Player] = {}
         self._groups = SeatGroups(self.game, learning.shape)
@@ -66,8 +69,7 @@ class Seating:
         groups = self._with_roles(players, matches).restarted(matches)
         if fields is not None:
             groups = groups.with_memories(fields, matches)
-        for_batch = {"reset_mask": matches, "state": None if fields is None else _match_fields(fields)}
-        self._obs, self._info = self.batch.reset(seed, for_batch)
+        self._obs, self._info = self.batch.reset(seed, {"reset_mask": matches, "state": fields})
         if seed is not None:
             groups = groups.seeded(seed, matches)
         self._use(groups if fields is None else groups.with_streams(fields, matches))
@@ -103,7 +105,7 @@ class Seating:
         groups = self._groups.with_memories(fields, None)
         if self._obs is None:
             return Seating.reset(self, options={"state": fields})[0]
-        self._obs = self.batch.set_state(_match_fields(fields))
+        self._obs = self.batch.set_state(fields)
         self._info = {"outcome": np.zeros(self.batch.num_envs, np.int64), **self.batch.info(self._obs)}
         self._use(groups.with_streams(fields, None))
         return self._obs
@@ -126,6 +128,8 @@ class Seating:
     def _with_roles(self, players: Mapping[str, Player], matches: np.ndarray | None) -> SeatGroups:
         groups = self._groups
         for role, player in players.items():
+            if role == "opponent" and self.task and self.task.opponent:
+                self.task.require(role, self.task.opponent, player)
             side = self.side if role == "teammate" else self.game.other_side(self.side)
             if not self.game.role_columns(role, self.side):
                 if self.players.get(role) == player:  # A default that has nobody to play may be named again.
@@ -167,7 +171,3 @@ def checked_reset_options(options: Any) -> Mapping[str, Any]:
 
 def _given_players(options: Mapping[str, Any]) -> dict[str, Player]:
     return {role: options[role] for role in ROLES if options.get(role) is not None}
-
-
-def _match_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if name not in POLICY_FIELDS}

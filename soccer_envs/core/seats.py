@@ -22,8 +22,9 @@ class Seats(Seating):
         super().__init__(batch, learning, side)
         game = self.game
         self._index = self.matches, self.columns = self.learning.nonzero()
-        first = batch.agents[self.columns[0] if len(self.columns) else 0]
-        self.observation_space, self.action_space = game.observation_spaces[first], game.action_spaces[first]
+        observation_spaces, action_spaces = game.column_spaces()
+        first = list(observation_spaces)[self.columns[0] if len(self.columns) else 0]
+        self.observation_space, self.action_space = observation_spaces[first], action_spaces[first]
         for agent in np.compress(self.learning.any(axis=0), batch.agents):
             if (game.observation_spaces[agent], game.action_spaces[agent]) != (
                 self.observation_space,
@@ -31,7 +32,7 @@ class Seats(Seating):
             ):
                 raise ValueError(f"the learners share their rows, so {agent} must have the same spaces as the others")
         self._obs_window, self._action_window = unpadded(self.observation_space), unpadded(self.action_space)
-        self._info_window = unpadded(game.info_spaces[first])
+        self._info_window = unpadded(game.info_spaces[first]) if batch.agents else {}
         self._check = ActionCheck({first: self.action_space})
         self._everyone_learns = bool(self.learning.all())
         # Whether `action_masks` can be called.

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from soccer_envs.core.batch import Batch
 from soccer_envs.core.rewards import Reward
@@ -67,6 +68,25 @@ class Settings:
     opponent = property(lambda self: self._seating.players.get("opponent"), lambda self, p: self._seat("opponent", p))
     render_mode: Any = property(lambda self: self.batch.game.render_mode, _set_render_mode)
     max_cycles = property(lambda self: self.batch.game.max_cycles, _set_max_cycles)
+
+    @property
+    def state_space(self) -> spaces.Space:
+        return self.batch.state_space
+
+    def state(self) -> np.ndarray:
+        """The true state as float32, for a centralised critic. `batch.game.state_layout` names its parts."""
+        return self._own_states(self.batch.state())
+
+    def keep_final_state(self) -> None:
+        self.batch.keep_final_state()
+
+    def final_state(self) -> np.ndarray:
+        """As `state`, but from before the last step's restarts. Call `keep_final_state` once beforehand."""
+        return self._own_states(self.batch.final_state())
+
+    def _own_states(self, states: np.ndarray) -> np.ndarray:
+        """The batch's (num_envs, size) states, in the shape that this view gives them."""
+        return states
 
     def get_state(self) -> dict[str, np.ndarray]:
         """A copy of every match, and of the random streams and memories of the seated players."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.core.engine import Engine
-from soccer_envs.core.state import Limits, StateTable
+from soccer_envs.core.state import Limits, Migrations, StateTable
 
 
 class Simulation(Engine):
@@ -15,6 +15,7 @@ class Simulation(Engine):
 
     state_format: ClassVar[int]
     limits: ClassVar[Limits]
+    migrations: ClassVar[Migrations] = {}
 
     def __init__(self, pipeline: Pipeline, matches: np.ndarray, *other_records: np.ndarray) -> None:
         self._pipeline = pipeline
@@ -32,7 +33,7 @@ class Simulation(Engine):
 
     def state_table(self) -> StateTable:
         columns = {name: records[name] for records in self._records for name in records.dtype.names or ()}
-        return StateTable(columns, self.limits, self.state_format)
+        return StateTable(columns, self.limits, self.state_format, self.migrations)
 
     @abstractmethod
     def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None: ...

@@ -43,7 +43,7 @@ def draw_starts(function: StartFunction, table: StateTable, streams: np.ndarray)
         raise type(error)(f"the start function's result is refused: {error}") from None
     if np.any(fields.get("outcome", 0)):
         raise ValueError("the start function returned a finished match: its field 'outcome' must be 0")
-    for name in fields:
+    for name in result:
         if name.endswith("rng"):
             raise ValueError(f"the start function must leave out the field {name!r}, or later episodes would repeat")
     return fields

@@ -1,7 +1,7 @@
 """States as users see them: a dict of arrays, copied from and into a simulator's records."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,14 @@ import numpy as np
 from soccer_envs.core.checks import numeric_array, one_of
 
 FORMAT_FIELD = "format"
+# The fields that seated players add to a saved state. Each is (num_envs, agents, ...).
+POLICY_FIELDS = STREAMS, STARTS, MEMORY = "policy_rng", "policy_episode_start", "policy_memory"
 
 State = dict[str, np.ndarray]
 # The lowest and the highest value of each field.
 Limits = Mapping[str, tuple[Any, Any]]
+# Per older format, a function that turns its fields into those of the next.
+Migrations = Mapping[int, Callable[[Mapping[str, Any]], Mapping[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class StateTable:
     columns: Mapping[str, np.ndarray]
     limits: Limits
     version: int
+    migrations: Migrations = field(default_factory=dict)
 
     def read(self) -> State:
         """A copy of every field, and of the format's version."""
@@ -29,13 +34,20 @@ class StateTable:
         return {FORMAT_FIELD: np.full(len(state["outcome"]), self.version), **state}
 
     def checked(self, fields: Any, rows: int) -> State:
-        """A user's `fields` as arrays of `rows` rows. Every value is within its limits, so kernels can trust it."""
+        """A user's `fields` as arrays of `rows` rows. Every value is within its limits, so kernels can trust it.
+
+        An older format is migrated. The fields of seated players are left out, unless they are this table's.
+        """
         if not isinstance(fields, Mapping):
             raise TypeError(f"a state must be a dict of arrays, not {fields!r:.80}")
-        version = numeric_array("the format", fields.get(FORMAT_FIELD, self.version))
-        if np.any(version != self.version):
-            raise ValueError(f"this state has format {version.max()}, and this release reads format {self.version}")
-        return {name: self._checked_field(name, value, rows) for name, value in fields.items() if name != FORMAT_FIELD}
+        versions = np.unique(numeric_array("the format", fields.get(FORMAT_FIELD, self.version))).tolist()
+        if len(versions) != 1 or versions[0] not in (*self.migrations, self.version):
+            found = " and ".join(map(str, versions))
+            raise ValueError(f"this state has format {found}, and this release reads formats up to {self.version}")
+        for version in range(int(versions[0]), self.version):
+            fields = self.migrations[version](fields)
+        ignored = {FORMAT_FIELD, *POLICY_FIELDS} - self.columns.keys()
+        return {name: self._checked_field(name, value, rows) for name, value in fields.items() if name not in ignored}
 
     def write(self, fields: State, matches: np.ndarray | slice = slice(None)) -> None:
         """Write checked fields, which have a row for each of these matches."""
@@ -63,4 +75,4 @@ class StateTable:
             raise ValueError(f"state field {name!r} must lie between {low} and {high}, but holds {values[outside][0]}")
         if column.dtype.kind != "f" and np.any(values % 1):
             raise ValueError(f"state field {name!r} must hold whole numbers")
-        return values
+        return values.astype(column.dtype) if values.dtype == object else values

@@ -1,6 +1,7 @@
 """Messages between teammates. The channel wraps a backend, so it is the same on all of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,10 @@ class Channel(Engine):
     def state_table(self) -> StateTable:
         table = self._backend.state_table()
         own = {"said": self._said, "heard": self._heard, "channel_rng": self._streams["rng"]}
-        return StateTable({**table.columns, **own}, {**table.limits, **_LIMITS}, table.version)
+        return replace(table, columns={**table.columns, **own}, limits={**table.limits, **_LIMITS})
+
+    def write_state_vectors(self, states: np.ndarray) -> None:
+        self._backend.write_state_vectors(states)
 
     def observe(self, chosen: np.ndarray, obs: Tree) -> None:
         self._backend.observe(chosen, obs["features"])

@@ -6,10 +6,14 @@ from soccer_envs.compiled.jit import part
 from soccer_envs.compiled.trig import distance_between, length
 from soccer_envs.hfo import constants as c
 
-EVENTS = ("goal", "stop", "first_kick", "touch", "approach", "progress", "distance")
-GOAL, STOP, FIRST_KICK, TOUCH, APPROACH, PROGRESS, DISTANCE = range(len(EVENTS))
+EVENTS: tuple[str, ...] = ("goal", "stop", "first_kick", "touch", "approach", "progress", "distance")
+EVENTS += ("first_reach", "free_approach", "held_progress", "lost_progress")
+GOAL, STOP, FIRST_KICK, TOUCH, APPROACH, PROGRESS, DISTANCE = range(7)
+FIRST_REACH, FREE_APPROACH, HELD_PROGRESS, LOST_PROGRESS = range(7, len(EVENTS))
+# Who was last near the ball, as one agent sees it.
+NOBODY_HOLDS, AGENT_HOLDS, ANOTHER_HOLDS = range(3)
 
-# The shaped reward measures distances as the proximity features do: half the pitch's diagonal is 1.
+# The papers' rewards measure distances as the proximity features do: half the pitch's diagonal is 1.
 DISTANCE_UNIT = c.DIAGONAL / 2
 REWARD_PRESETS = {
     "sparse": {"goal": 1.0, "stop": 1.0},
@@ -19,6 +23,14 @@ REWARD_PRESETS = {
         "first_kick": 1.0,
         "approach": 1 / DISTANCE_UNIT,
         "progress": 3 / DISTANCE_UNIT,
+    },
+    "dense": {"goal": 1.0, "stop": 1.0, "approach": 0.01, "progress": 0.01},
+    "published": {
+        "goal": 5.0,
+        "first_reach": 1.0,
+        "free_approach": 1 / DISTANCE_UNIT,
+        "held_progress": 3 / DISTANCE_UNIT,
+        "lost_progress": 0.2 * 3 / DISTANCE_UNIT,
     },
 }
 
@@ -37,3 +49,27 @@ def note_step(events: Any, side: int, outcome: int, progress: float, ball: Any, 
     events[PROGRESS] = side * progress
     events[APPROACH] = distance_between(ball[0], player[0]) - distance_between(ball[1], player[1])
     events[DISTANCE] = distance_between(player[0], player[1])
+
+
+@part
+def note_possession(events: Any, first_step: bool, came_in_reach: bool, has_reached: bool, holder: int) -> bool:
+    """Write the events that depend on who has the ball, after `note_step`. Returns the new `has_reached`.
+
+    They are those of Hausknecht and Stone's reward, which pays nothing for an episode's first step.
+    """
+    counts = not first_step
+    first_reach = counts & came_in_reach & (not has_reached)
+    has_reached |= first_reach
+    events[FIRST_REACH] = first_reach
+    events[FREE_APPROACH] = events[APPROACH] if counts & (holder != ANOTHER_HOLDS) else 0
+    events[HELD_PROGRESS] = events[PROGRESS] if counts & (holder == AGENT_HOLDS) else 0
+    events[LOST_PROGRESS] = events[PROGRESS] if counts & (holder != AGENT_HOLDS) & has_reached else 0
+    return has_reached
+
+
+@part
+def holder_for(holder: Any, side: int, number: int) -> int:
+    """What the last holder, a pair of side and uniform number, is to the player with this side and number."""
+    if holder[1] < 0:
+        return NOBODY_HOLDS
+    return AGENT_HOLDS if holder[0] == side and holder[1] == number else ANOTHER_HOLDS

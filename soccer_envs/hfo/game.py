@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.core.checks import flag, one_of, whole_number
+from soccer_envs.core.checks import flag, one_of, real_number, whole_number
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.game import NATIVE, Game, Script
 from soccer_envs.core.rewards import Reward
@@ -19,10 +19,11 @@ from soccer_envs.hfo import events
 from soccer_envs.hfo.actions import ACTION_MASK, KIND_MASK, ActionFormat
 from soccer_envs.hfo.channel import MAX_MESSAGE_SIZE, Channel, listening_space
 from soccer_envs.hfo.features import feature_names, feature_space
-from soccer_envs.hfo.menu import ACTIONS, PRESETS, Menu
+from soccer_envs.hfo.menu import ACTIONS, MIN_DASH_POWER, PRESETS, Menu
 from soccer_envs.hfo.rules import NO_AGENT, UNLIMITED, make_roster, make_rules
 from soccer_envs.hfo.scripts import PriorityScript, scripted, steered, still
 from soccer_envs.hfo.simulator import Simulator, matches_per_chunk
+from soccer_envs.hfo.state_vector import state_layout
 from soccer_envs.policies.policy import ScriptedPolicy
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class HalfFieldOffense(Game):
         features: str = "low",
         actions: str | Sequence[str] = "low",
         defense_actions: str | Sequence[str] = "low",
+        min_dash_power: float = MIN_DASH_POWER,
         flat_actions: bool = False,
         messages: int | str | None = None,
         hearing: str = "all",
@@ -112,14 +114,16 @@ class HalfFieldOffense(Game):
         if messages and not self.agents:
             raise ValueError("messages need agents to send them")
         size = 0 if isinstance(messages, str | None) else whole_number("messages", messages, 0, MAX_MESSAGE_SIZE)
+        self.min_dash_power = real_number("min_dash_power", min_dash_power, MIN_DASH_POWER, 0)
         menus = {
-            c.OFFENSE: Menu("actions", _listed(actions), c.OFFENSE, roster),
-            c.DEFENSE: Menu("defense_actions", _listed(defense_actions), c.DEFENSE, roster),
+            c.OFFENSE: Menu("actions", _listed(actions), c.OFFENSE, roster, self.min_dash_power),
+            c.DEFENSE: Menu("defense_actions", _listed(defense_actions), c.DEFENSE, roster, self.min_dash_power),
         }
         self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
         self.message_size = size
         self.action_mask_key = ACTION_MASK if ACTION_MASK in self.action_format.mask_keys else None
         self.chunk = matches_per_chunk(roster, self.action_format)
+        self.state_layout = state_layout(len(roster))
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}
         self.observation_spaces = {agent: self._observation_space(side) for agent, side in sides.items()}
@@ -210,12 +214,15 @@ class HalfFieldOffense(Game):
 
     def policy_interface(self, side: str) -> dict[str, Any]:
         teammates, opponents = self._other_players(side)
+        # The usual range is left out, as in files that are older than the option.
+        other_dash = "dash" in self.menu(side).kinds and self.min_dash_power != MIN_DASH_POWER
         return {
             "side": side,
             "features": self.features,
             "teammates": teammates,
             "opponents": opponents,
             "actions": self.menu(side).kinds,
+            **({"min_dash_power": self.min_dash_power} if other_dash else {}),
         }
 
     def policy_team(self, side: str) -> dict[str, Any]:
@@ -240,6 +247,8 @@ class HalfFieldOffense(Game):
         presets = {listed: name for name, listed in PRESETS[SIDES[side]].items()}
         options["features"] = interface["features"]
         options["actions" if side == "offense" else "defense_actions"] = presets.get(actions, list(actions))
+        if "min_dash_power" in interface:
+            options["min_dash_power"] = interface["min_dash_power"]
         return options | {key: team[key] for key in ("messages", "hearing") if key in team and team.get("messages")}
 
     def scripts(self, side: str) -> Mapping[str, Script]:

@@ -20,10 +20,11 @@ class Action(NamedTuple):
     needs: int = NOTHING
 
 
+MIN_DASH_POWER = -100
 _DIRECTION = ("direction", -180, 180)
 _TARGET = ("x", -1, 1), ("y", -1, 1)
 ACTIONS = {
-    "dash": Action(c.DASH, (("power", -100, 100), _DIRECTION)),
+    "dash": Action(c.DASH, (("power", MIN_DASH_POWER, 100), _DIRECTION)),
     "turn": Action(c.TURN, (("angle", -180, 180),)),
     "tackle": Action(c.TACKLE, (_DIRECTION,)),
     "kick": Action(c.KICK, (("power", 0, 100), _DIRECTION), BALL),
@@ -73,7 +74,12 @@ class Menu:
     `pass` has a kind per teammate and `mark_player` one per opponent, by rising uniform number: `pass_0` and so on.
     """
 
-    def __init__(self, option: str, listed: str | Sequence[str], side: int, roster: np.ndarray) -> None:
+    def __init__(
+        self, option: str, listed: str | Sequence[str], side: int, roster: np.ndarray, min_dash_power: float
+    ) -> None:
+        dash = Action(c.DASH, (("power", min_dash_power, 100), _DIRECTION))
+        # Every action by name, with the ranges that its parameters have here.
+        self.actions = ACTIONS | {"dash": dash}
         if isinstance(listed, str):
             listed = PRESETS[side][one_of(f"{option} preset", listed, PRESETS[side])]
         if not isinstance(listed, list | tuple):
@@ -97,7 +103,7 @@ class Menu:
         table = np.zeros(len(self.kinds), KIND)
         named = {"pass": self._team[self._team != player["number"]], "mark_player": self._opponents}
         for kind, (name, which) in enumerate(self._entries):
-            action, record = ACTIONS[name], table[kind]
+            action, record = self.actions[name], table[kind]
             record["action"] = action.id
             record["needs"] = GOALIE if name == "catch" and not player["goalie"] else action.needs
             record["teammates"] = len(self._team) - 1

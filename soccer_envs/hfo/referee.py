@@ -12,7 +12,7 @@ from soccer_envs.compiled.trig import squared_distance
 from soccer_envs.hfo import commands
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.dynamics import SCRATCH, collide, may_collide, move, recover
-from soccer_envs.hfo.events import EVENTS, FIRST_KICK, TOUCH, ball_progress, note_step
+from soccer_envs.hfo.events import EVENTS, FIRST_KICK, TOUCH, ball_progress, holder_for, note_possession, note_step
 from soccer_envs.hfo.rules import NO_AGENT
 from soccer_envs.hfo.state import HIT_POST
 
@@ -29,7 +29,7 @@ def _place(player: Any, x: float, y: float, body: float) -> None:
     player.pos[0], player.pos[1], player.body = x, y, body
     player.vel[0] = player.vel[1] = 0
     player.stamina, player.effort, player.recovery, player.capacity = c.MAX_STAMINA, 1, 1, c.CAPACITY
-    player.tackle_cycles = player.catch_ban = player.last_action_accepted = player.has_kicked = 0
+    player.tackle_cycles = player.catch_ban = player.last_action_accepted = player.has_kicked = player.has_reached = 0
 
 
 @kernel
@@ -156,6 +156,7 @@ def _record_events(match: Any, players: Any, orders: Any, roster: Any, scratch: 
     """Write each agent's events for the cycle just played."""
     ball_before = scratch[len(players)].before
     progress = ball_progress(ball_before, match.ball_pos)
+    first_step = match.frame == c.HIDDEN_CYCLES + 1
     for index in range(len(players)):
         if roster[index].agent != NO_AGENT:
             player, own = players[index], scratch[index]
@@ -171,6 +172,10 @@ def _record_events(match: Any, players: Any, orders: Any, roster: Any, scratch: 
             kicked = own.struck and orders[index].action == c.KICK
             own_events[TOUCH], own_events[FIRST_KICK] = own.struck, kicked and not player.has_kicked
             player.has_kicked |= kicked
+            in_reach = squared_distance(match.ball_pos, player.pos) <= c.AGENT_REACH**2
+            came_in_reach = in_reach and squared_distance(ball_before, own.before) > c.AGENT_REACH**2
+            holder = holder_for(match.holder, roster[index].side, roster[index].number)
+            player.has_reached = note_possession(own_events, first_step, came_in_reach, player.has_reached != 0, holder)
 
 
 @kernel

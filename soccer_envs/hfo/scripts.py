@@ -10,7 +10,7 @@ from soccer_envs.compiled.jit import kernel, part
 from soccer_envs.compiled.trig import length, wrapped
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import KICKABLE, X_MIDDLE, X_SCALE, Y_SCALE
-from soccer_envs.hfo.menu import ACTIONS, Menu
+from soccer_envs.hfo.menu import Menu
 
 # The conditions under which to take an action, its name, and its parameters in HFO's units.
 Rule = tuple[int, str, tuple[Any, ...]]
@@ -37,7 +37,7 @@ class PriorityScript:
         # Per rule and parameter: a constant, and the factors of the two bearings.
         self._terms = np.zeros((len(listed), len(menu.parameter_kinds), 3))
         for terms, kind, (_, name, values) in zip(self._terms, self._kinds, listed, strict=True):
-            for index, ((_, low, high), value) in enumerate(zip(ACTIONS[name].parameters, values, strict=True)):
+            for index, ((_, low, high), value) in enumerate(zip(menu.actions[name].parameters, values, strict=True)):
                 constant = 0 if value in (TO_GOAL, TO_BALL) else value
                 given = np.array([constant - (low + high) / 2, value == TO_GOAL, value == TO_BALL])
                 terms[menu.parameter_kinds.index(kind) + index] = given * (2 / (high - low))

@@ -13,7 +13,8 @@ from soccer_envs.hfo.low_features import observe_low
 from soccer_envs.hfo.planning.plan import plan
 from soccer_envs.hfo.referee import kick_off, play
 from soccer_envs.hfo.rules import NO_AGENT
-from soccer_envs.hfo.state import LIMITS, MATCH, ORDER, PLAYER, STATE_FORMAT
+from soccer_envs.hfo.state import LIMITS, MATCH, MIGRATIONS, ORDER, PLAYER, STATE_FORMAT
+from soccer_envs.hfo.state_vector import write_state
 
 # Empty events and outcomes, for the cycles that no agent sees.
 _UNREPORTED = np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64)
@@ -26,7 +27,7 @@ def matches_per_chunk(roster: np.ndarray, actions: ActionFormat) -> int:
 
 
 class Simulator(Simulation):
-    state_format, limits = STATE_FORMAT, LIMITS
+    state_format, limits, migrations = STATE_FORMAT, LIMITS, MIGRATIONS
 
     def __init__(
         self, pipeline: Pipeline, roster: np.ndarray, rules: np.ndarray, actions: ActionFormat, features: str
@@ -64,6 +65,9 @@ class Simulator(Simulation):
     def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         observe = observe_low if self._features == "low" else observe_high
         self._pipeline.run(observe, chosen, self._matches, self._players, self._roster, self._attackers, obs)
+
+    def write_state_vectors(self, states: np.ndarray) -> None:
+        self._pipeline.run(write_state, self._matches, self._players, self._roster, self._rules, states)
 
     def info(self, obs: np.ndarray) -> dict[str, np.ndarray]:
         return self._actions.info(obs, self._pipeline)

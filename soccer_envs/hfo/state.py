@@ -1,10 +1,13 @@
 """Everything that a match remembers: a record for the match, and one for each player."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from soccer_envs.hfo import constants as c
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 
 MATCH = np.dtype(
     [
@@ -36,6 +39,7 @@ PLAYER = np.dtype(
         ("collide", "u1", (3,)),
         ("last_action_accepted", "u1"),
         ("has_kicked", "u1"),
+        ("has_reached", "u1"),
     ],
     align=True,
 )
@@ -64,7 +68,16 @@ LIMITS = {
     "collide": (0, 1),
     "last_action_accepted": (0, 1),
     "has_kicked": (0, 1),
+    "has_reached": (0, 1),
 }
+
+
+def _add_has_reached(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Format 1 did not record who had reached the ball. Whoever has kicked it has."""
+    return {"has_reached": fields["has_kicked"], **fields} if "has_kicked" in fields else fields
+
+
+MIGRATIONS = {1: _add_has_reached}
 
 # What a player is to do in this cycle: one of HFO's actions, with parameters in HFO's units.
 # It is a `command` once it is what the server itself would receive.

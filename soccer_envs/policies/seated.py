@@ -57,6 +57,7 @@ class SeatedPlayer:
             actions, state = self.player.predict(obs, state, starts, self.deterministic, mask, rng=rng)
             if self.player.game is self._game:  # They are in this game's format, and the batch checks their values.
                 return actions, state
+            actions = self._game.converted_actions(self._side, actions)
         elif self._predicts:
             assert starts is not None
             actions, state = self._predict(obs, mask, self._cleared(state, starts), starts, rng)

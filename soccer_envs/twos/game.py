@@ -8,19 +8,23 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.compiled.pipeline import Pipeline
-from soccer_envs.core.checks import one_of, whole_number
+from soccer_envs.core.checks import flag, one_of, whole_number
 from soccer_envs.core.engine import Engine
 from soccer_envs.core.game import NATIVE, Game, Script
 from soccer_envs.core.rewards import Reward, Rewards
 from soccer_envs.core.starts import StartFunction
+from soccer_envs.core.trees import Tree
 from soccer_envs.twos import constants, events, scripts
 from soccer_envs.twos.simulator import KICKS, Simulator
 from soccer_envs.twos.state import MAX_CYCLES
+from soccer_envs.twos.state_vector import STATE_LAYOUT
 
 if TYPE_CHECKING:
     from soccer_envs.core.canvas import Canvas
 
 BRANCHES = (3, 3, 3)
+# The branches' choices for each flat action.
+_CHOICES = np.array(list(np.ndindex(BRANCHES)), np.int64)
 UNITY_CYCLES = constants.UNITY_MAX_TICKS // constants.TICKS_PER_DECISION
 
 
@@ -39,6 +43,7 @@ class SoccerTwos(Game):
     chunk = 16
     symmetric = True
     real_backend = "unity"
+    state_layout = STATE_LAYOUT
 
     def __init__(
         self,
@@ -46,6 +51,7 @@ class SoccerTwos(Game):
         reward: Reward = "sparse",
         start: StartFunction | None = None,
         kick: str = "contact",
+        flat_actions: bool = False,
         max_cycles: int = UNITY_CYCLES,
         render_mode: str | None = None,
         overlays: Sequence[str] = (),
@@ -60,7 +66,11 @@ class SoccerTwos(Game):
         self.observation_spaces = {
             agent: spaces.Box(0, 1, (constants.OBSERVATION_SIZE,), np.float32) for agent in self.agents
         }
-        self.action_spaces = {agent: spaces.MultiDiscrete(np.array(BRANCHES)) for agent in self.agents}
+        self.flat_actions = flag("flat_actions", flat_actions)
+        self.action_spaces = {
+            agent: spaces.Discrete(len(_CHOICES)) if flat_actions else spaces.MultiDiscrete(np.array(BRANCHES))
+            for agent in self.agents
+        }
         self.info_spaces = {agent: spaces.Dict() for agent in self.agents}
         self.executable = executable
         if backend != NATIVE:
@@ -69,7 +79,8 @@ class SoccerTwos(Game):
             raise ValueError('executable= is for backend="unity"')
 
     def _keep_to_unity(self, reward: Reward) -> None:
-        if self.kick != "contact" or self.max_cycles != UNITY_CYCLES:
+        # "random" stands for a build whose kick is unknown, so any build fits it.
+        if self.kick not in ("contact", "random") or self.max_cycles != UNITY_CYCLES:
             raise ValueError(f"Unity's scene fixes the kick, and max_cycles at {UNITY_CYCLES:,}")
         self.event_names, self.statistics, self.evaluation_matches = events.EVENTS[: events.RESULT + 1], (), 8
         if self.rewards.weights[:, len(self.event_names) :].any():
@@ -91,14 +102,27 @@ class SoccerTwos(Game):
     def compose_actions(
         self, side: str, choices: np.ndarray, params: np.ndarray, message: np.ndarray | None = None
     ) -> np.ndarray:
-        return choices
+        return np.ravel_multi_index(tuple(choices.T), BRANCHES) if self.flat_actions else choices
+
+    def engine_actions(self, actions: np.ndarray) -> np.ndarray:
+        return _CHOICES.take(actions, axis=0) if self.flat_actions else actions
+
+    def converted_actions(self, side: str, actions: Tree) -> Tree:
+        if not isinstance(actions, np.ndarray) or actions.dtype.kind not in "iu" or (actions < 0).any():
+            return actions
+        if self.flat_actions and actions.shape[1:] == (len(BRANCHES),) and (actions < BRANCHES).all():
+            return np.ravel_multi_index(tuple(actions.T), BRANCHES)
+        if not self.flat_actions and actions.ndim == 1 and (actions < len(_CHOICES)).all():
+            return _CHOICES[actions]
+        return actions
 
     def scripts(self, side: str) -> Mapping[str, Script]:
         return {"still": scripts.still, "scripted": scripts.scripted}
 
     def steer(self, side: str, keys: Collection[str], obs: np.ndarray) -> np.ndarray:
         branches = (("up", "down"), ("d", "a"), ("left", "right"))
-        return np.array([[1 if first in keys else 2 if second in keys else 0 for first, second in branches]])
+        choices = np.array([[1 if first in keys else 2 if second in keys else 0 for first, second in branches]])
+        return self.compose_actions(side, choices, np.zeros((1, 0)))
 
     def draw(self, state: Mapping[str, np.ndarray], tally: np.ndarray) -> "Canvas":
         from soccer_envs.twos import rendering  # Here, because it loads pygame.

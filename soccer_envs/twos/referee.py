@@ -19,8 +19,8 @@ _EVENT_COUNT = len(EVENTS)
 
 
 @kernel
-def kick_off(start: int, stop: int, chosen: Any, matches: Any) -> None:
-    """Put the chosen matches in a random start state, with no rays seen yet."""
+def kick_off(start: int, stop: int, chosen: Any, matches: Any, draws_kick: bool, centres: Any) -> None:
+    """Put the chosen matches in a random start state, with no rays seen yet. With `draws_kick`, draw `centres`."""
     for index in span(start, stop):
         if not chosen[index]:
             continue
@@ -43,6 +43,8 @@ def kick_off(start: int, stop: int, chosen: Any, matches: Any) -> None:
         for frame in range(FRAMES):
             for ray in range(ALL_RAYS):
                 match.ray_tag[frame, ray], match.ray_fraction[frame, ray] = BLANK, 0
+        if draws_kick:
+            centres[index] = uniform(match, 0.0, 1.0) < 0.5
 
 
 @part

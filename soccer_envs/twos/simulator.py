@@ -1,5 +1,6 @@
 """The default backend: our own simulation of the Unity scene."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,16 @@ import numpy as np
 from soccer_envs.compiled.jit import kernel
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.core.simulation import Simulation
+from soccer_envs.core.state import StateTable
 from soccer_envs.twos.constants import TICKS_PER_DECISION
 from soccer_envs.twos.observation import observe
 from soccer_envs.twos.referee import kick_off, play
 from soccer_envs.twos.state import LIMITS, MATCH, STATE_FORMAT
+from soccer_envs.twos.state_vector import write_state
 
-# For even and odd matches, whether a kick goes along the line of centres.
-KICKS = {"contact": (False, False), "centres": (True, True), "both": (False, True)}
-# So packed matches that their observations, which `play` prefetches, are still in the cache for `observe`.
+# For even and odd matches, whether a kick goes along the line of centres. With "random", each episode draws it.
+KICKS = {"contact": (False, False), "centres": (True, True), "both": (False, True), "random": (False, False)}
+# Matches are stepped in groups this small, so that the observations that `play` prefetches stay cached for `observe`.
 _GROUP = 16
 
 
@@ -23,7 +26,9 @@ class Simulator(Simulation):
 
     def __init__(self, pipeline: Pipeline, max_cycles: int, kick: str) -> None:
         super().__init__(pipeline, np.zeros(pipeline.matches, MATCH))
-        self._rules = (max_cycles * TICKS_PER_DECISION, np.resize(KICKS[kick], pipeline.matches))
+        self._draws_kick = kick == "random"
+        self._centres = np.resize(KICKS[kick], pipeline.matches)
+        self._rules = (max_cycles * TICKS_PER_DECISION, self._centres)
 
     def reset_matches(self, chosen: np.ndarray, streams: np.ndarray | None, obs: np.ndarray) -> None:
         self._matches["tick"][chosen != 0] = 0
@@ -33,11 +38,23 @@ class Simulator(Simulation):
         self._pipeline.run(_step, self._every_match, self._matches, actions, events, outcome, *self._rules, obs)
 
     def restart(self, chosen: np.ndarray, obs: np.ndarray) -> None:
-        self._pipeline.run(kick_off, chosen, self._matches)
+        self._pipeline.run(kick_off, chosen, self._matches, self._draws_kick, self._centres)
         self.observe(chosen, obs)
 
     def observe(self, chosen: np.ndarray, obs: np.ndarray) -> None:
         self._pipeline.run(observe, chosen, self._matches, obs)
+
+    def write_state_vectors(self, states: np.ndarray) -> None:
+        self._pipeline.run(write_state, self._matches, *self._rules, states)
+
+    def state_table(self) -> StateTable:
+        """The kick is part of the state only where it is drawn. Elsewhere the option decides it."""
+        table = super().state_table()
+        return (
+            replace(table, columns={**table.columns, "kick_along_centres": self._centres})
+            if self._draws_kick
+            else table
+        )
 
 
 @kernel

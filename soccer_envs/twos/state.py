@@ -49,4 +49,5 @@ LIMITS = {
     "touching": (0, 1),
     "ray_fraction": (0, 1),
     "ray_tag": (0, BLANK),
+    "kick_along_centres": (0, 1),
 }

@@ -30,6 +30,7 @@ class SoccerAECEnv(AECEnv):
         self.env = env = SoccerParallelEnv(env_id, **options)
         self.metadata, self.possible_agents = dict(env.metadata), list(env.possible_agents)
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
+        self.state_space = env.state_space
         self._begin_round({}, {})
 
     def observation_space(self, agent: str) -> spaces.Space:
@@ -51,6 +52,9 @@ class SoccerAECEnv(AECEnv):
         if not self._observations:
             raise ResetNeeded("call reset() before observe()")
         return self._observations[agent]
+
+    def state(self) -> np.ndarray:
+        return self.env.state()
 
     def step(self, action: Any) -> None:
         agents, agent = self.agents, self.agent_selection

@@ -13,8 +13,6 @@ class FirstAgent(Settings):
     _seating: Seats
 
     def _open(self, env_id: str, options: Mapping[str, Any], num_envs: int, **batch_options: Any) -> None:
-        # "scripted" is the default, so it may be named also where there is nobody for it to play.
-        options = {key: value for key, value in options.items() if key not in ROLES or value != "scripted"}
         seats = make_seating(Seats, env_id, options, num_envs, scripted=ROLES, **batch_options)
         seats.players = dict.fromkeys(ROLES, "scripted") | seats.players
         self._attach(seats)

@@ -15,7 +15,7 @@ from soccer_envs.core.seating import Seating
 from soccer_envs.core.settings import CHANGEABLE, Settings
 from soccer_envs.core.trees import Tree, is_branch, put, stacked, take, unpadded
 from soccer_envs.make import make_seating
-from soccer_envs.registry import make_game
+from soccer_envs.registry import make_limited_game
 
 
 class SoccerParallelEnv(Settings, ParallelEnv):
@@ -58,8 +58,9 @@ class SoccerParallelEnv(Settings, ParallelEnv):
     def max_cycles(self, max_cycles: int) -> None:
         if self.batch.game.backend != NATIVE:  # A real engine keeps its limit, and PettingZoo's checks allow no error.
             return
-        game_options = {key: value for key, value in self._options.items() if key in self.batch.game.option_names()}
-        self._next_max_cycles = make_game(self._env_id, **{**game_options, "max_cycles": max_cycles}).max_cycles
+        game = self.batch.game
+        given = {key: value for key, value in self._options.items() if key in game.option_names()}
+        self._next_max_cycles = make_limited_game(self._env_id, given, max_cycles).max_cycles
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[self._known(agent)]
@@ -123,12 +124,17 @@ class SoccerParallelEnv(Settings, ParallelEnv):
 
     def _reset_new_batch(self, seed: int | None, options: dict | None) -> tuple[Tree, dict[str, Any]]:
         """Reset into a new batch with the present settings, since a batch's time limit is fixed."""
-        settings = {name: getattr(self, name) for name in (*CHANGEABLE, "max_cycles")}
-        seating = make_seating(Seating, self._env_id, self._options | settings, autoreset="next_step")
+        settings = {name: getattr(self, name) for name in CHANGEABLE}
+        seating = make_seating(
+            Seating, self._env_id, self._options | settings, new_max_cycles=self.max_cycles, autoreset="next_step"
+        )
         result = seating.reset(int(self.np_random.integers(2**63)) if seed is None else seed, options)
         self.batch.close()
         self._attach(seating)
         return result
+
+    def _own_states(self, states: np.ndarray) -> np.ndarray:
+        return states[0]
 
     def _begin(self, obs: Tree) -> dict[str, Tree]:
         """Play on from a new state, unless it is that of a finished match."""

@@ -15,8 +15,10 @@ from soccer_envs.core.seats import Seats
 from soccer_envs.core.settings import Settings, grouped_matches
 from soccer_envs.core.trees import Tree, is_branch, stacked, tree_map, unpadded
 
+# The methods that return a row per slot.
+_ROW_METHODS = ("action_masks", "state", "final_state")
 # The methods that change nothing, so that `env_method` may call them for only some slots.
-_READING_METHODS = ("action_masks", "get_state", "get_wrapper_attr", "has_wrapper_attr", "render")
+_READING_METHODS = (*_ROW_METHODS, "get_state", "get_wrapper_attr", "has_wrapper_attr", "render")
 
 
 class BatchVecEnv(Settings, VecEnv):
@@ -113,6 +115,9 @@ class BatchVecEnv(Settings, VecEnv):
         """Replace these fields of the batch's state, and return the slots' observations."""
         return self.seats.set_state(fields)
 
+    def _own_states(self, states: np.ndarray) -> np.ndarray:
+        return states[self.seats.matches]
+
     def close(self) -> None:
         self.batch.close()
 
@@ -153,7 +158,7 @@ class BatchVecEnv(Settings, VecEnv):
         if method_name not in _READING_METHODS and len(set(slots)) != self.num_envs:
             raise ValueError(f"the slots share one batch, so {method_name!r} can be called only for all of them")
         result = getattr(self, method_name)(*args, **kwargs)
-        return list(result[slots]) if method_name == "action_masks" else [result] * len(slots)
+        return list(result[slots]) if method_name in _ROW_METHODS else [result] * len(slots)
 
     def get_wrapper_attr(self, name: str) -> Any:
         return getattr(self, name)

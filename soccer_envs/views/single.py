@@ -64,6 +64,9 @@ class SoccerEnv(FirstAgent, gymnasium.Env):
             return self._action_mask
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
+    def _own_states(self, states: np.ndarray) -> np.ndarray:
+        return states[0]
+
     def _action_mask(self) -> np.ndarray:
         return self._seating.action_masks()[0]
 

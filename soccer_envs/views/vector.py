@@ -73,6 +73,8 @@ class SoccerVectorEnv(FirstAgent, VectorEnv):
         """An attribute or a method's result, once per match. The matches share one batch, so a method runs once."""
         if name == "action_masks":
             return tuple(self._seating.action_masks())
+        if name in ("state", "final_state"):
+            return tuple(getattr(self, name)())
         if name == "render":
             return self.render() or (None,) * self.num_envs
         found = getattr(self, name)

@@ -89,7 +89,7 @@ def test_a_kind_that_only_the_other_side_has_is_refused():
         ({"ball_vel": np.full((2, 2), np.nan)}, "'ball_vel'.*nan"),
         ({"ball_vel": np.full((2, 2), 1e30)}, "'ball_vel' must lie"),
         ({"outcome": [0.5, 0]}, "whole numbers"),
-        ({"format": [2, 2]}, "format 2"),
+        ({"format": [9, 9]}, "format 9"),
     ],
 )
 def test_a_bad_state_is_named_and_changes_nothing(env_id, fields, words):
