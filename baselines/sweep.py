@@ -9,6 +9,7 @@ import click
 import pandas as pd
 
 from baselines.cluster import ray_cluster
+from baselines.cluster.trial import Trial
 from baselines.common.cli import (
     ALGO_HELP,
     Command,
@@ -20,8 +21,8 @@ from baselines.common.cli import (
 )
 from baselines.common.files import locked, output_folder, write_csv
 from baselines.judging.matches import require_playable
-from baselines.training.folder import is_run, read_settings
-from baselines.training.recipes import changes_from, resolve_settings
+from baselines.training.changes import changes_from
+from baselines.training.recipes import resolve_settings
 from baselines.training.settings import Settings
 from baselines.training.tables import assignment, merged, without
 
@@ -42,7 +43,7 @@ def _axes(grids: tuple[str, ...], **listed: tuple[str, ...]) -> dict[str, list[A
 
 def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> tuple[dict[str, Settings], pd.DataFrame]:
     """By name, the settings of each run, and a row that tells it from the others."""
-    from baselines.training.learner import Learner  # Here, so that --help does not wait for torch.
+    from baselines.training.learner import require_trainable  # Here, so that --help does not wait for torch.
 
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise ValueError(f"a sweep takes at most {MAX_RUNS:,} runs, not {count:,}")
@@ -52,8 +53,7 @@ def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> t
         for key in without(point, "recipe"):
             own = merged(own, assignment(key, point[key]))
         settings = resolve_settings(point.get("recipe"), own)
-        # A bad keyword is found here, rather than on every worker.
-        Learner(settings.model_copy(update={"device": "cpu"})).league.close()
+        require_trainable(settings)
         for seed in range(settings.seed, settings.seed + seeds):
             name = f"{number}-{settings.algo_name}-seed{seed}"
             plans[name] = settings.model_copy(update={"seed": seed})
@@ -70,7 +70,7 @@ def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> t
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="A setting for every run.")
 @budget_options
 @click.option("--threads", type=int, help="Per run.  [default: 1]")
-@click.option("--matches", type=Count(), default=1000, help="In each run's evaluation against scripted.")
+@click.option("--matches", type=Count(), default=1000, help="In each run's evaluation.")
 @click.option("--address", default="local", help="Of a Ray cluster that this machine is part of, or auto.")
 @click.option("--out", type=click.Path(path_type=Path), help="A sweep that is there goes on.  [default: runs/sweep-N]")
 def main(
@@ -89,16 +89,14 @@ def main(
     changes = changes_from(parse_assignments(assignments), given)
     plans, table = _plans(_axes(grids, algo=algos, recipe=recipes), seeds, changes)
     folder = click.get_current_context().with_resource(output_folder(out, "sweep"))
-    for name, settings in plans.items():
-        if is_run(folder / name) and read_settings(folder / name) != settings.record():
-            raise FileExistsError(f"{folder / name} was trained with other settings: choose another --out")
+    trials = {name: Trial(settings, matches) for name, settings in plans.items()}
+    for name, trial in trials.items():
+        trial.require_own(folder / name)
     with ray_cluster(address), locked(folder):
-        from baselines.cluster.trials import run_trials
+        from baselines.cluster.tune import run_on_ray  # Here, because Ray must be set up before it is imported.
 
-        click.echo(f"Training {len(plans):,} runs in {folder}")
-        figures = pd.DataFrame.from_dict(
-            run_trials(plans, folder, matches, can_grow=address != "local"), orient="index"
-        )
+        click.echo(f"Training {len(trials):,} runs in {folder}")
+        figures = pd.DataFrame.from_dict(run_on_ray(trials, folder, can_grow=address != "local"), orient="index")
     varied = list(table.columns.drop("seed"))
     table = table.join(figures.reindex(columns=["steps", "minutes", "wins", "error"]))
     write_csv(table.rename_axis("run").reset_index(), folder / TABLE)

@@ -15,8 +15,9 @@ from baselines.common.cli import (
     parse_assignments,
     teammate_option,
 )
+from baselines.training.changes import changes_from
 from baselines.training.folder import PROGRAM_OPTIONS
-from baselines.training.recipes import changes_from
+from baselines.training.names import ENVS
 from baselines.training.references import user_code_in
 from baselines.training.settings import PLAYER_OPTIONS, Settings
 from baselines.training.tables import without
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 @click.command(cls=Command)
 @env_option
 @backend_option
-@click.option("--algo", help=f"{ALGO_HELP}  [default: mpo; on hfo, rnd-comm]")
+@click.option("--algo", help=f"{ALGO_HELP}  [default: mpo; on hfo, rnd-comm; on a task, mappo]")
 @click.option("--recipe", help="A recipe's name, or a TOML file.  [default: the one named ENV-ALGO]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Such as model.learning_rate=1e-3.")
 @teammate_option
@@ -86,7 +87,7 @@ def _print_next_steps(folder: Path, learner: "Learner") -> None:
         click.echo(f"  {label + ':':<11}{command_line(*words)}")
 
     options = without(record["game"], "reward", "start", "backend", *PROGRAM_OPTIONS, *PLAYER_OPTIONS)
-    arguments = [repr(str(policy_files(folder)[0])), repr(league.batch.game.id)]
+    arguments = [repr(str(policy_files(folder)[0])), repr(ENVS[record["env"]])]
     arguments += [f"{key}={value!r}" for key, value in options.items()]
     click.echo(f"  in Python: soccer_envs.load_policy({', '.join(arguments)})")
 

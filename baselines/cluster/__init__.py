@@ -1,4 +1,4 @@
-"""Work that spreads over Ray. It needs the extra `ray`."""
+"""Work that spreads over this machine's cores, or over Ray. The latter needs the extra `ray`."""
 
 from baselines.cluster.connection import ray_cluster
 

@@ -108,7 +108,7 @@ def budget_options(command: Any) -> Any:
     return click.option("--steps", type=Count(), help="Budget in decisions of learning players.")(command)
 
 
-env_option = click.option("--env", type=click.Choice(list(ENVS)), help="The game.  [default: soccer_twos]")
+env_option = click.option("--env", type=click.Choice(list(ENVS)), help="A game or a task.  [default: soccer_twos]")
 backend_option = click.option(
     "--backend",
     type=click.Choice(["native", "unity", "server"]),
@@ -116,7 +116,7 @@ backend_option = click.option(
 )
 teammate_option = click.option("--teammate", help="Plays the side's agents other than the first.")
 opponent_option = click.option(
-    "--opponent", help="Plays the other side's agents.  [default: the run's own, or else scripted]"
+    "--opponent", help="Plays the other side's agents.  [default: the task's or the run's, or else scripted]"
 )
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 game_options = click.option(

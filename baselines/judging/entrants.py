@@ -10,11 +10,11 @@ from typing import Any
 from baselines.common.cli import command_line
 from baselines.judging.matches import Team
 from baselines.training.folder import has_stale_policy, is_run, read_settings, without_programs
-from baselines.training.names import ENVS
+from baselines.training.names import ENVS, GAME_NAMES, game_of
 from baselines.training.references import imported, is_reference, names_user_code, recorded
 from baselines.training.settings import PLAYER_OPTIONS, require_env
 from baselines.training.tables import merged, without
-from soccer_envs import Game, make_game, policy_files, policy_options
+from soccer_envs import TASKS, Game, make_game, policy_files, policy_options
 from soccer_envs.policies import Player
 
 DEFAULT_OPPONENT = "scripted"
@@ -77,7 +77,7 @@ def _settings_of_file(entrant: Player) -> dict[str, Any]:
     if isinstance(entrant, str | os.PathLike) and Path(entrant).is_file():
         with contextlib.suppress(ValueError):  # ML-Agents' files do not say, and a damaged one is named when it loads.
             env_id, options, side = policy_options(entrant)
-            return {"env": next(name for name in ENVS if ENVS[name] == env_id), "game": options, "side": side}
+            return {"env": GAME_NAMES[env_id], "game": options, "side": side}
     return {"game": {}}
 
 
@@ -93,11 +93,18 @@ def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, A
         stored = read_settings(folder)
     elif entrants and not env:
         stored = _settings_of_file(entrants[0])
-    if env and stored.get("env", env) != env:
-        raise ValueError(f"{folder} was trained on {stored['env']}, not on {env}")
     require_env(env := env or stored.get("env", "soccer_twos"))
+    trained_on = stored.get("env", env)
+    if game_of(trained_on) != game_of(env):
+        raise ValueError(f"{folder} was trained on {trained_on}, not on {env}")
 
     trained = without(without_programs(stored)["game"], "backend", "fullstate")
+    if env in TASKS:
+        # A task is always judged against its own opponent, and under its own options.
+        free = ("reward", "start", "teammate", "messages", "flat_actions") if trained_on == env else ("messages",)
+        trained = {key: trained[key] for key in free if key in trained}
+    elif trained_on in TASKS:
+        trained = {**TASKS[trained_on].options, **trained}
     if options.get("backend") == "unity":
         trained = without(trained, "reward", "kick", "max_cycles")
     code = [key for key, value in trained.items() if names_user_code(value)]
@@ -109,7 +116,7 @@ def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, A
     options = merged({"game": without(trained, *code)}, {"game": options})["game"]
     game = make_game(ENVS[env], **imported(without(options, *PLAYER_OPTIONS)))
 
-    opponent = options.get("opponent", DEFAULT_OPPONENT)
+    opponent = options.get("opponent") or (env in TASKS and TASKS[env].opponent) or DEFAULT_OPPONENT
     if opponent != DEFAULT_OPPONENT:
         game.require_opponents()
     if game.agents:

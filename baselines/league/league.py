@@ -167,9 +167,8 @@ class League(BatchVecEnv):
 
 def _fixed_opponents(opponents: Opponents, opponent: Player | None) -> list[tuple[Player, float]]:
     """Each player that is not the learner's present or past, with its weight."""
-    fixed: list[tuple[Player, float]] = [(name, weight) for name, weight in opponents.fixed.items() if weight]
-    if not (fixed or opponents.latest or opponents.pool):
+    if not opponents.has_any:
         return [("scripted" if opponent is None else opponent, 1.0)]
     if opponent is not None:
         raise ValueError("game.opponent plays every match, so the weights in opponents must be 0: give one of the two")
-    return fixed
+    return [(name, weight) for name, weight in opponents.fixed.items() if weight]

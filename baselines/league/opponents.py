@@ -20,6 +20,10 @@ class Opponents(Table):
     swap_steps: PositiveInt = 100_000
     k_factor: Positive = 1.0
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self.latest or self.pool or any(self.fixed.values()))
+
 
 def share_out(weights: list[float], matches: int) -> np.ndarray:
     """The index of a weight for each match, in proportion. A positive weight gets a match, if there are enough."""

@@ -12,8 +12,9 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from baselines.common.files import output_folder
 from baselines.common.options import describe_fault
 from baselines.training import run
+from baselines.training.changes import changes_from
 from baselines.training.learner import Learner
-from baselines.training.recipes import changes_from, resolve_settings
+from baselines.training.recipes import resolve_settings
 from baselines.training.settings import Settings
 
 Location = str | os.PathLike[str]

@@ -21,7 +21,7 @@ from baselines.training.schedules import FADE, Schedules
 from baselines.training.settings import PLAYER_OPTIONS, Settings
 from baselines.training.tables import is_ramp, without
 from baselines.wrappers.base import PolicyWrapper
-from soccer_envs import available_cores, make_batch
+from soccer_envs import TASKS, Batch, available_cores, make_game
 
 # The run itself decides these.
 _RESERVED_KEYWORDS = {"tensorboard_log", "seed", "device"}
@@ -98,13 +98,22 @@ class Learner:
             raise FloatingPointError("the loss was not finite, and nor are the weights")
 
 
+def require_trainable(settings: Settings) -> None:
+    """Refuse bad settings here, rather than on every worker that would train with them."""
+    threads = torch.get_num_threads()
+    Learner(settings.model_copy(update={"device": "cpu"})).league.close()
+    torch.set_num_threads(threads)
+
+
 def _make_league(settings: Settings) -> League:
     options = imported(settings.game)
     if settings.fade_shaping and callable(options.get("reward")):
         raise ValueError("fade_shaping moves the weights of a reward's terms, and a reward function has none")
     players = {name: options.get(name) for name in PLAYER_OPTIONS}
+    if settings.env in TASKS and players["opponent"] is None and not settings.opponents.has_any:
+        players["opponent"] = TASKS[settings.env].opponent
     # One thread, since the other cores are for the networks.
-    batch = make_batch(ENVS[settings.env], settings.num_envs, threads=1, **without(options, *PLAYER_OPTIONS))
+    batch = Batch(make_game(ENVS[settings.env], **without(options, *PLAYER_OPTIONS)), settings.num_envs, threads=1)
     return League(batch, settings.opponents, settings.side, settings.seed, **players)
 
 

@@ -1,8 +1,10 @@
-"""The games, algorithms and wrappers that ship, as settings name them."""
+"""The games, tasks, algorithms and wrappers that ship, as settings name them."""
 
-from soccer_envs import GAMES
+from soccer_envs import GAMES, TASKS
 
 ENVS = {env_id.split("/")[1].split("-v")[0]: env_id for env_id in GAMES}
+GAME_NAMES = {env_id: name for name, env_id in ENVS.items()}
+ENVS |= {name: task.id for name, task in TASKS.items()}
 
 ALGORITHMS = {
     "mpo": "baselines.mpo.mpo:MPO",
@@ -19,9 +21,14 @@ ALGORITHMS = {
     "rnd-ddpg": "baselines.ddpg.ddpg:RNDDDPG",
     "rnd-comm": "baselines.ddpg.ddpg:RNDDDPG",
 }
-DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm"}
+DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm", **dict.fromkeys(TASKS, "mappo")}
 
 WRAPPERS = {
     "encode_rays": "baselines.wrappers.rays:EncodeRays",
     "critic_state": "baselines.wrappers.critic_state:CriticState",
 }
+
+
+def game_of(env: str) -> str:
+    """The name of a task's game. A game's name stands for itself."""
+    return GAME_NAMES[TASKS[env].game] if env in TASKS else env

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from baselines.common.files import locked, require_unused
+from baselines.training.changes import overridden
 from baselines.training.checkpoint import load_checkpoint, load_initial_weights, read_checkpoint
 from baselines.training.folder import (
     CHECKPOINT,
@@ -22,7 +23,6 @@ from baselines.training.folder import (
 )
 from baselines.training.learner import Learner
 from baselines.training.loop import train
-from baselines.training.recipes import overridden
 from baselines.training.references import is_reference
 from baselines.training.saving import OnSave, Saver, keep_copy
 from baselines.training.settings import Settings, backend_of

@@ -13,13 +13,13 @@ from soccer_envs import make_game
 
 # Model settings that point into the list of actions.
 BY_ACTION_INDEX = ("excluded_kinds", "rare_kinds", "upper_half")
-_NETWORK_SETTINGS = ("policy", "policy_kwargs", "critic", "independent", "parameter_kinds", *BY_ACTION_INDEX)
+NETWORK_SETTINGS = ("policy", "policy_kwargs", "critic", "independent", "parameter_kinds", *BY_ACTION_INDEX)
 # Game options that change what a player is paid, or where it starts, and never what it sees or can do.
 _TRAINING_OPTIONS = ("reward", "start")
 
 
 def _network_settings(record: dict[str, Any]) -> dict[str, Any]:
-    model = {key: record["model"][key] for key in _NETWORK_SETTINGS if key in record["model"]}
+    model = {key: record["model"][key] for key in NETWORK_SETTINGS if key in record["model"]}
     wrappers = {name: wrapper for name, wrapper in record["wrappers"].items() if wrapper}
     return {"env": record["env"], "algo": record["algo"], "wrappers": wrappers, "model": model}
 

@@ -1,0 +1,1 @@
+"""The benchmark: its protocol, statistics and reports."""
