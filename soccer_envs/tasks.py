@@ -115,8 +115,8 @@ _TASKS = (
         defense_npcs=2,
         reward="dense",
     ),
-    _twos("scripted", 12_000_000),
-    _twos("champion", 12_000_000),
+    _twos("scripted", 15_000_000),
+    _twos("champion", 15_000_000),
 )
 
 TASKS: Mapping[str, Task] = MappingProxyType({task.name: task for task in _TASKS})
