@@ -8,7 +8,7 @@ import click
 
 from baselines.cluster import ray_cluster
 from baselines.cluster.local import run_locally
-from baselines.cluster.trial import Figures, Trial
+from baselines.cluster.trial import Metrics, Trial
 from baselines.common.cli import ALGO_HELP, Command, Count, budget_options, parse_assignments
 from baselines.common.files import locked, output_folder, require_unused
 from baselines.judging.matches import require_playable
@@ -78,10 +78,10 @@ def main(
         click.echo(f"Training {len(left):,} of {len(plan.trials):,} runs in {folder}")
         errors = {}
         try:
-            for name, figures in _run(left, folder, workers, address) if left else ():
-                if "error" in figures:
-                    errors[name] = figures["error"]
-                click.echo(f"{name}: {errors.get(name) or format(figures['wins'], '.1%')}")
+            for name, metrics in _run(left, folder, workers, address) if left else ():
+                if "error" in metrics:
+                    errors[name] = metrics["error"]
+                click.echo(f"{name}: {errors.get(name) or format(metrics['wins'], '.1%')}")
         finally:
             click.echo(f"\n{write_reports(folder)}")
     if errors:
@@ -97,7 +97,7 @@ def _is_scored(run_folder: Path, matches: int) -> bool:
 
 def _run(
     trials: dict[str, Trial], folder: Path, workers: int | None, address: str | None
-) -> Iterable[tuple[str, Figures]]:
+) -> Iterable[tuple[str, Metrics]]:
     if address:
         with ray_cluster(address):
             from baselines.cluster.tune import run_on_ray  # Here, because Ray must be set up before it is imported.

@@ -31,7 +31,7 @@ from baselines.judging.score import score_lineup
 @click.option("--deterministic", is_flag=True, help="Stochastic policies of both sides play their likeliest action.")
 @seed_option
 @game_options
-@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Print the metrics as JSON.")
 def main(
     policies: tuple[str, ...],
     env: str | None,
@@ -50,11 +50,11 @@ def main(
     lineup = lineup_for(policies, env, options_from(assignments, given), side)
     for note in lineup.notes:
         click.echo(note, err=as_json)
-    figures, game = score_lineup(lineup, matches, seed, deterministic).figures, lineup.game
+    metrics, game = score_lineup(lineup, matches, seed, deterministic).metrics, lineup.game
     team = " + ".join(policies) if game.agents else "built-in players"
     against = f" against {lineup.opponent_name}" if len(game.sides) > 1 else ""
     title = f"{team}{against}: {matches:,} matches of {game.id}, seed {seed}"
-    click.echo(json.dumps(figures, indent=2) if as_json else f"{title}\n{as_text(figures)}")
+    click.echo(json.dumps(metrics, indent=2) if as_json else f"{title}\n{as_text(metrics)}")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,8 @@ def main(runs: tuple[Path, ...], x: str, curves: tuple[str, ...], out: Path | No
     figure = Figure(figsize=(7, 4 * len(chosen)), layout="constrained")
     for axes, curve in zip(figure.subplots(len(chosen), squeeze=False).flat, chosen, strict=True):
         draw_curves(axes, groups, x, curve)
-    write_figure(figure, path := new_file(out, "curves", (".png", ".svg", ".pdf")))
+    path = new_file(out, "curves", (".png", ".svg", ".pdf"))
+    write_figure(figure, path)
     click.echo(f"Wrote {path}")
 
 

@@ -96,9 +96,9 @@ def main(
         from baselines.cluster.tune import run_on_ray  # Here, because Ray must be set up before it is imported.
 
         click.echo(f"Training {len(trials):,} runs in {folder}")
-        figures = pd.DataFrame.from_dict(run_on_ray(trials, folder, can_grow=address != "local"), orient="index")
+        metrics = pd.DataFrame.from_dict(run_on_ray(trials, folder, can_grow=address != "local"), orient="index")
     varied = list(table.columns.drop("seed"))
-    table = table.join(figures.reindex(columns=["steps", "minutes", "wins", "error"]))
+    table = table.join(metrics.reindex(columns=["steps", "minutes", "wins", "error"]))
     write_csv(table.rename_axis("run").reset_index(), folder / TABLE)
     wins = {f"wins_{how}": ("wins", how) for how in ("mean", "min", "max")}
     costs = {name: (name, "mean") for name in ("steps", "minutes")}

@@ -47,7 +47,8 @@ def main(
     teammate = options.pop("teammate", None)
     game = lineup_for((), env, options).game
     enter = click.get_current_context().with_resource
-    require_unused(folder := enter(output_folder(out, "tournament")))
+    folder = enter(output_folder(out, "tournament"))
+    require_unused(folder)  # Before the lock, which writes into it, and again under the lock.
     enter(locked(folder))
     require_unused(folder)
     with ray_cluster(address) if address else contextlib.nullcontext():

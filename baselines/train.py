@@ -16,12 +16,12 @@ from baselines.common.cli import (
     teammate_option,
 )
 from baselines.training.changes import changes_from
-from baselines.training.folder import PROGRAM_OPTIONS
+from baselines.training.compatibility import options_giving
+from baselines.training.folder import ENGINE_LAUNCH_OPTIONS
 from baselines.training.names import ENVS
 from baselines.training.references import user_code_in
 from baselines.training.settings import PLAYER_OPTIONS, Settings
 from baselines.training.tables import without
-from baselines.training.weights import options_giving
 from soccer_envs import policy_files
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _print_next_steps(folder: Path, learner: "Learner") -> None:
     if is_done and not learner.model._n_updates:
         click.echo("The model has made no update yet: the budget is smaller than what it collects for the first.")
 
-    programs = {f"game.{key}": value for key, value in record["game"].items() if key in PROGRAM_OPTIONS}
+    programs = {f"game.{key}": value for key, value in record["game"].items() if key in ENGINE_LAUNCH_OPTIONS}
     resume = ["python", "-m", "baselines.train", "--resume", folder, *options_giving(user_code_in(record) | programs)]
     commands = {"go on": [*resume, "--steps", 2 * league.steps]} if is_done else {"continue": resume}
     commands |= {name: ["python", "-m", f"baselines.{name}", folder] for name in ("evaluate", "watch")}
@@ -86,7 +86,7 @@ def _print_next_steps(folder: Path, learner: "Learner") -> None:
     for label, words in commands.items():
         click.echo(f"  {label + ':':<11}{command_line(*words)}")
 
-    options = without(record["game"], "reward", "start", "backend", *PROGRAM_OPTIONS, *PLAYER_OPTIONS)
+    options = without(record["game"], "reward", "start", "backend", *ENGINE_LAUNCH_OPTIONS, *PLAYER_OPTIONS)
     arguments = [repr(str(policy_files(folder)[0])), repr(ENVS[record["env"]])]
     arguments += [f"{key}={value!r}" for key, value in options.items()]
     click.echo(f"  in Python: soccer_envs.load_policy({', '.join(arguments)})")

@@ -42,7 +42,8 @@ def pictures(
         obs, _ = seats.reset(None if match else seed)
         yield from [seats.batch.picture()] * (2 * _PAUSE_FRAMES if steer else 1)
         while not seats.outcome[0]:
-            obs = seats.step(steer and steer(obs))[0]
+            action = steer(obs) if steer else None
+            obs, *_ = seats.step(action)
             yield from [seats.batch.picture()] * (_PAUSE_FRAMES if seats.outcome[0] else 1)
 
 
@@ -101,7 +102,7 @@ def main(
     steered = lineup.game.teams[side][:1] if play else []
     if overlays or steered:
         options["overlays"] = [*lineup.game.overlays, *overlays, *steered]
-    # Only now is it known whom the picture singles out, and whether there is an agent for the champion to play.
+    # Made again, since the overlays and the default policy depend on the game's agents.
     lineup = lineup_for(policies or (("champion",) if lineup.game.agents else ()), env, options)
     for note in lineup.notes:
         click.echo(note)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from pathlib import Path
 
-from baselines.cluster.trial import Figures, Trial, last_line
+from baselines.cluster.trial import Metrics, Trial, last_line
 
 
 def _end_with_parent() -> None:
@@ -23,10 +23,10 @@ def _end_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def run_locally(trials: dict[str, Trial], folder: Path, workers: int) -> Iterator[tuple[str, Figures]]:
-    """Each trial's name and figures, as it ends. Its run is in `folder / name`."""
+def run_locally(trials: dict[str, Trial], folder: Path, workers: int) -> Iterator[tuple[str, Metrics]]:
+    """Each trial's name and metrics, as it ends. Its run is in `folder / name`."""
     waiting = deque(trials)
-    running: dict[Future[Figures], str] = {}
+    running: dict[Future[Metrics], str] = {}
     # Not forks, since torch's threads do not survive one.
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
         while waiting or running:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SCORE = "score.json"
 
 # `wins`, `steps` and `minutes` of a trial that has finished, or the `error` of one that has not.
-Figures = dict[str, Any]
+Metrics = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Trial:
         if is_run(folder) and read_settings(folder) != self.settings.record():
             raise FileExistsError(f"{folder} was trained with other settings: choose another --out")
 
-    def finish(self, folder: Path, on_save: "OnSave" = None) -> Figures:
-        """Start the run or go on with it, score it, and write the figures to its `score.json`."""
+    def finish(self, folder: Path, on_save: "OnSave" = None) -> Metrics:
+        """Start the run or go on with it, score it, and write the metrics to its `score.json`."""
         from baselines.training import run  # Here, because it loads torch.
 
         if is_run(folder):
@@ -44,9 +44,9 @@ class Trial:
         if learner.interrupted:
             raise KeyboardInterrupt
         wins = score(folder, matches=self.matches, seed=self.seed).win_rate
-        figures = {"wins": wins, "steps": learner.league.steps, "minutes": learner.seconds / 60}
-        write_score(folder, {**self.labels, **figures, "matches": self.matches})
-        return figures
+        metrics = {"wins": wins, "steps": learner.league.steps, "minutes": learner.seconds / 60}
+        write_score(folder, {**self.labels, **metrics, "matches": self.matches})
+        return metrics
 
 
 def write_score(folder: Path, record: dict[str, Any]) -> None:

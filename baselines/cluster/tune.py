@@ -12,7 +12,7 @@ import ray
 from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from baselines.cluster.trial import Figures, Trial, last_line
+from baselines.cluster.trial import Metrics, Trial, last_line
 from baselines.training.folder import pack, unpack
 
 MAX_FAILURES = 3
@@ -31,7 +31,7 @@ class _Archive:
         unpack(files, self._folder / name)
 
 
-def _trial(config: dict[str, str], trials: dict[str, Trial], archive: Any) -> Figures:
+def _trial(config: dict[str, str], trials: dict[str, Trial], archive: Any) -> Metrics:
     name = config["run"]
     # Paths and modules in the settings are relative to where the sweep began, on the nodes that have that folder.
     with contextlib.suppress(OSError):
@@ -44,13 +44,13 @@ def _trial(config: dict[str, str], trials: dict[str, Trial], archive: Any) -> Fi
             ray.get(archive.keep.remote(name, pack(folder)))
 
         unpack(ray.get(archive.fetch.remote(name)), folder)
-        figures = trials[name].finish(folder, on_save=send_to_archive)
+        metrics = trials[name].finish(folder, on_save=send_to_archive)
         send_to_archive()
-    return figures
+    return metrics
 
 
-def run_on_ray(trials: dict[str, Trial], folder: Path, can_grow: bool) -> dict[str, Figures]:
-    """Each trial's figures, by name. Its run is in `folder / name`, and goes on from its checkpoint if it has one."""
+def run_on_ray(trials: dict[str, Trial], folder: Path, can_grow: bool) -> dict[str, Metrics]:
+    """Each trial's metrics, by name. Its run is in `folder / name`, and goes on from its checkpoint if it has one."""
     cpus = max(trial.settings.threads or 1 for trial in trials.values())
     present = ray.cluster_resources()
     on_gpu = ("cuda", "auto") if present.get("GPU") else ("cuda",)
@@ -67,10 +67,10 @@ def run_on_ray(trials: dict[str, Trial], folder: Path, can_grow: bool) -> dict[s
             param_space={"run": tune.grid_search(list(trials)), "cwd": str(Path.cwd())},
             run_config=tune.RunConfig(storage_path=scratch, verbose=0, failure_config=tune.FailureConfig(MAX_FAILURES)),
         ).fit()
-        figures: dict[str, Figures] = {name: {"error": "not finished"} for name in trials}
+        metrics: dict[str, Metrics] = {name: {"error": "not finished"} for name in trials}
         for result in map(results.__getitem__, range(len(results))):
             if result.config and result.error:
-                figures[result.config["run"]] = {"error": last_line(result.error)}
+                metrics[result.config["run"]] = {"error": last_line(result.error)}
             elif result.config and result.metrics and "wins" in result.metrics:
-                figures[result.config["run"]] = {key: result.metrics[key] for key in ("steps", "minutes", "wins")}
-    return figures
+                metrics[result.config["run"]] = {key: result.metrics[key] for key in ("steps", "minutes", "wins")}
+    return metrics

@@ -41,7 +41,8 @@ class Command(click.Command):
 
 
 def _came_from_user_code(error: BaseException) -> bool:
-    """Whether it rose through a user's module, other than through a constructor that passed its keywords on."""
+    """Whether the traceback has a frame in a user's module. An `__init__` counts only if it raised the error itself,
+    since it may merely have passed a bad keyword to its parent."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     own = [frame for frame in frames if frame.f_globals.get("__name__") in user_modules]
     return any(frame.f_code.co_name != "__init__" or frame is frames[-1] for frame in own)

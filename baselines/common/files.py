@@ -58,7 +58,10 @@ def _free_path(stem: str, suffix: str = "") -> Path:
 
 @contextlib.contextmanager
 def output_folder(given: Path | None, stem: str) -> Iterator[Path]:
-    """A default folder is made at once, so that commands started together get one each. It goes if it stays empty."""
+    """Yield `given`, or else a new folder `runs/STEM-N`, which is removed if it stays empty.
+
+    It is made at once, so that commands started together get one each.
+    """
     if given:
         yield given
         return
@@ -77,7 +80,7 @@ def output_folder(given: Path | None, stem: str) -> Iterator[Path]:
 
 
 def require_unused(folder: Path, advice: str = "choose another --out") -> None:
-    """A command that was killed before it had written anything leaves a folder that is as good as new."""
+    """Raise FileExistsError unless the folder is missing, or holds only a lock and partial files."""
     if folder.exists() and (
         folder.is_file() or any(path.name != LOCK and path.suffix != UNFINISHED for path in folder.iterdir())
     ):

@@ -9,13 +9,12 @@ from typing import Any
 
 from baselines.common.cli import command_line
 from baselines.judging.matches import Team
-from baselines.training.folder import has_stale_policy, is_run, read_settings, without_programs
+from baselines.training.folder import has_stale_policy, is_run, read_settings, without_launch_options
 from baselines.training.names import ENVS, GAME_NAMES, game_of
 from baselines.training.references import imported, is_reference, names_user_code, recorded
 from baselines.training.settings import PLAYER_OPTIONS, require_env
 from baselines.training.tables import merged, without
-from soccer_envs import TASKS, Game, make_game, policy_files, policy_options
-from soccer_envs.policies import Player
+from soccer_envs import TASKS, Game, Player, make_game, policy_files, policy_options
 
 DEFAULT_OPPONENT = "scripted"
 
@@ -37,7 +36,8 @@ class Lineup:
 
 
 def _folder_of(entrant: Player) -> Path | None:
-    """A folder that happens to be called "random" or "champion" does not hide the built-in policy."""
+    """The entrant as a folder, if it is one that holds a run or ONNX files. Otherwise None, so that an unrelated folder
+    called "random" does not hide the built-in policy."""
     if not isinstance(entrant, str | os.PathLike):
         return None
     folder = Path(entrant).expanduser()
@@ -93,16 +93,17 @@ def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, A
         stored = read_settings(folder)
     elif entrants and not env:
         stored = _settings_of_file(entrants[0])
-    require_env(env := env or stored.get("env", "soccer_twos"))
+    env = env or stored.get("env", "soccer_twos")
+    require_env(env)
     trained_on = stored.get("env", env)
     if game_of(trained_on) != game_of(env):
         raise ValueError(f"{folder} was trained on {trained_on}, not on {env}")
 
-    trained = without(without_programs(stored)["game"], "backend", "fullstate")
+    trained = without(without_launch_options(stored)["game"], "backend", "fullstate")
     if env in TASKS:
-        # A task is always judged against its own opponent, and under its own options.
-        free = ("reward", "start", "teammate", "messages", "flat_actions") if trained_on == env else ("messages",)
-        trained = {key: trained[key] for key in free if key in trained}
+        # A task is judged against its own opponent. Of a run on another env, only the messages carry over.
+        messages = {key: trained[key] for key in ("messages", "hearing") if key in trained}
+        trained = without(trained, "opponent") if trained_on == env else messages
     elif trained_on in TASKS:
         trained = {**TASKS[trained_on].options, **trained}
     if options.get("backend") == "unity":

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from soccer_envs import Batch, EngineError, Game, Seats, load_policy
-from soccer_envs.policies import Player
+from soccer_envs import Batch, EngineError, Game, Player, Seats, load_policy
 
 MAX_MATCHES = 1_000_000
 # How often in a row a real engine may die before a match has ended.
@@ -86,7 +85,10 @@ class _Recorder:
 
 
 def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, deterministic: bool = False) -> Results:
-    """The first `matches` matches to start count, however long they last. The first to end would favour short ones."""
+    """Play `matches` matches between `teams`, given by side, and return a row for each.
+
+    The first to start are recorded. Taking the first to end would favour short ones.
+    """
     require_playable(matches)
     num_envs = min(matches, game.evaluation_matches)
     recorder, in_use, restarts = _Recorder(game, num_envs, matches), num_envs, 0
@@ -95,7 +97,8 @@ def play(game: Game, teams: Mapping[str, Team], matches: int, seed: int, determi
         fillers = {side: load_policy("random", game, side=side) for side in game.sides}
         seats.reset(seed)
         while (counting := recorder.counting).any():
-            if counting.sum() <= 0.75 * in_use:  # Networks are the cost, so matches that are done do without.
+            # Give the matches that no longer count to "random", which is cheaper than a network.
+            if counting.sum() <= 0.75 * in_use:
                 in_use = counting.sum()
                 for side, filler in fillers.items():
                     seats.seat(filler, side, ~counting[:, None])
@@ -145,7 +148,7 @@ def play_side(
 
 
 def win_count(game: Game, side: str, results: Results) -> int:
-    """Of the team whose results `play_side` gave."""
+    """How many of the matches from `play_side` its `team` won."""
     return int(np.isin(results.outcomes, game.wins[game.sides[0] if game.symmetric else side]).sum())
 
 

@@ -1,4 +1,4 @@
-"""The figures of an evaluation."""
+"""The metrics of an evaluation."""
 
 from typing import Any
 
@@ -41,12 +41,12 @@ def summary(game: Game, results: Results) -> dict[str, Any]:
     }
 
 
-def as_text(figures: dict[str, Any]) -> str:
-    width = max(map(len, figures["outcomes"]))
+def as_text(metrics: dict[str, Any]) -> str:
+    width = max(map(len, metrics["outcomes"]))
     layout = "{rate:7.1%}  (95% interval {low:.1%} to {high:.1%}; {count:,} matches)"
-    lines = [f"{name:<{width}} {layout.format(**each)}" for name, each in figures["outcomes"].items()]
-    to_goal = "" if figures["steps_to_goal"] is None else f"; steps to goal {figures['steps_to_goal']:.1f}"
-    lines.append(f"mean steps {figures['mean_steps']:.1f}{to_goal}")
-    if figures["agents"]:
-        lines += ["", "Per match:", pd.DataFrame(figures["agents"]).T.to_string(float_format="{:.2f}".format)]
+    lines = [f"{name:<{width}} {layout.format(**each)}" for name, each in metrics["outcomes"].items()]
+    to_goal = "" if metrics["steps_to_goal"] is None else f"; steps to goal {metrics['steps_to_goal']:.1f}"
+    lines.append(f"mean steps {metrics['mean_steps']:.1f}{to_goal}")
+    if metrics["agents"]:
+        lines += ["", "Per match:", pd.DataFrame(metrics["agents"]).T.to_string(float_format="{:.2f}".format)]
     return "\n".join(lines)

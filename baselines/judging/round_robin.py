@@ -14,8 +14,7 @@ from tqdm import tqdm
 from baselines.judging.elo import fit_elo
 from baselines.judging.entrants import team_of, with_teammate
 from baselines.judging.matches import Team, play_both_sides, wins_draws_losses
-from soccer_envs import Game, load_policy
-from soccer_envs.policies import Player
+from soccer_envs import Game, Player, load_policy
 
 ANCHOR = "scripted"
 MAX_ENTRANTS = 200

@@ -8,16 +8,16 @@ from typing import Any
 from baselines.judging.entrants import Lineup, lineup_for
 from baselines.judging.matches import play_side, win_count
 from baselines.judging.report import rate, summary
-from soccer_envs.policies import Player
+from soccer_envs import Player
 
 
 @dataclass(frozen=True)
 class Score:
-    """The team's share of wins, with Wilson's 95% interval. `figures` has all that `evaluate --json` prints."""
+    """The team's share of wins, with Wilson's 95% interval. `metrics` has all that `evaluate --json` prints."""
 
     win_rate: float
     interval: tuple[float, float]
-    figures: dict[str, Any]
+    metrics: dict[str, Any]
 
     def __repr__(self) -> str:
         low, high = self.interval

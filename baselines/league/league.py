@@ -10,8 +10,7 @@ from baselines.league.opponents import Opponents, share_out
 from baselines.league.pool import Pool, Snapshot
 from baselines.training.actors import Actor
 from baselines.training.references import recorded
-from soccer_envs import Batch, Seats
-from soccer_envs.policies import Player
+from soccer_envs import Batch, Player, Seats
 from soccer_envs.views.sb3 import BatchVecEnv
 
 RECENT_MATCHES = 500
@@ -22,7 +21,7 @@ _LATEST, _POOL, _FIRST_FIXED = range(3)
 class League(BatchVecEnv):
     """`side` learns, or only its first agent if `teammate` plays the others.
 
-    It meets `opponents`, or in their place the one player `opponent`. With a pool, call `follow` before `reset`.
+    It meets `opponents`, or in their place the one player `opponent`. With a pool, call `start_pool` before `reset`.
     """
 
     def __init__(
@@ -36,7 +35,7 @@ class League(BatchVecEnv):
     ) -> None:
         game = batch.game
         self.side = game.playing_side(side)
-        self._other_side = next(each for each in game.teams if each != self.side)
+        self._other_side = game.other_side(self.side)
         self.opponents = opponents
         if (opponents.latest or opponents.pool) and not game.symmetric:
             raise ValueError(f"the sides of {game.id} differ, so it has no self-play: set latest and pool to 0")
@@ -45,14 +44,16 @@ class League(BatchVecEnv):
         if set(self._fixed_names) - {"scripted"}:
             game.require_opponents()
         # Each match keeps its kind of opponent.
-        self._kind = share_out([opponents.latest, opponents.pool, *(weight for _, weight in fixed)], batch.num_envs)
+        self._opponent_of_match = share_out(
+            [opponents.latest, opponents.pool, *(weight for _, weight in fixed)], batch.num_envs
+        )
         super().__init__(self._seated(batch, teammate, [player for player, _ in fixed]))
 
         self._score = np.full(len(game.outcomes), 0.5)
         self._score[list(game.wins[self.side])], self._score[list(game.wins[self._other_side])] = 1, 0
         self._rng = np.random.default_rng(seed)
         self.pool: Pool | None = None
-        self._facing: dict[int, Snapshot] = {}
+        self._snapshot_of_match: dict[int, Snapshot] = {}
         self._recent_scores: dict[str, deque[float]] = {
             name: deque(maxlen=RECENT_MATCHES) for name in self._fixed_names
         }
@@ -71,16 +72,16 @@ class League(BatchVecEnv):
         learners = slice(None if teammate is None else 1)
         learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
         learning[:, game.columns(self.side)[learners]] = True
-        learning[np.ix_(self._kind == _LATEST, game.columns(self._other_side)[learners])] = True
+        learning[np.ix_(self._opponent_of_match == _LATEST, game.columns(self._other_side)[learners])] = True
         seats = Seats(batch, learning)
         if teammate is not None:
             for side in game.sides if self.opponents.latest else [self.side]:
                 seats.seat(teammate, side)
         for kind, player in enumerate(fixed if game.teams[self._other_side] else [], _FIRST_FIXED):
-            seats.seat(player, self._other_side, (self._kind == kind)[:, None])
+            seats.seat(player, self._other_side, (self._opponent_of_match == kind)[:, None])
         return seats
 
-    def follow(self, actor: Actor) -> None:
+    def start_pool(self, actor: Actor) -> None:
         """Fill the pool with snapshots of `actor`, the network that is learning. The first is taken now."""
         if self.opponents.pool:
             size, k_factor = self.opponents.pool_size, self.opponents.k_factor
@@ -102,40 +103,41 @@ class League(BatchVecEnv):
     def reset(self) -> Any:
         if self.opponents.pool:
             if self.pool is None:
-                raise ValueError("call follow(actor) before reset(): the pool needs a network to take snapshots of")
+                raise ValueError("call start_pool(actor) before reset(): the pool needs a network to take snapshots of")
             self._next_opponent = self.pool.draw()
-            self._meet_next_opponent(np.flatnonzero(self._kind == _POOL).tolist())
+            self._meet_next_opponent(np.flatnonzero(self._opponent_of_match == _POOL).tolist())
         return super().reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         result = super().step_wait()
         _, _, dones, infos = result
-        for slot in dones.nonzero()[0].tolist() if self._recent_returns else ():
-            self._recent_returns[self.batch.agents[self.seats.columns[slot]]].append(infos[slot]["episode"]["r"])
+        if self._recent_returns:
+            for slot in dones.nonzero()[0].tolist():
+                self._recent_returns[self.batch.agents[self.seats.columns[slot]]].append(infos[slot]["episode"]["r"])
         before, self.steps = self.steps, self.steps + self.num_envs
         outcome = self.seats.outcome
         finished = outcome.nonzero()[0]
         self.episodes += len(finished)
         self._recent_outcomes.extend(outcome[finished].tolist())
-        for match, kind in zip(finished.tolist(), self._kind[finished].tolist(), strict=True):
+        for match, kind in zip(finished.tolist(), self._opponent_of_match[finished].tolist(), strict=True):
             score = float(self._score[outcome[match]])
             if kind >= _FIRST_FIXED:
                 self._recent_scores[self._fixed_names[kind - _FIRST_FIXED]].append(score)
             elif kind == _POOL and self.pool:
-                self.pool.rate(self._facing[match], score)
+                self.pool.rate(self._snapshot_of_match[match], score)
         if self.pool:
             if self.steps // self.opponents.snapshot_steps > before // self.opponents.snapshot_steps:
                 self.pool.add()
             if self.steps // self.opponents.swap_steps > before // self.opponents.swap_steps:
                 self._next_opponent = self.pool.draw()
-            self._meet_next_opponent(finished[self._kind[finished] == _POOL].tolist())
+            self._meet_next_opponent(finished[self._opponent_of_match[finished] == _POOL].tolist())
         return result
 
     def _meet_next_opponent(self, matches: list[int]) -> None:
         """Opponents change only between episodes, so that each outcome rates one snapshot."""
-        changing = [match for match in matches if self._facing.get(match) is not self._next_opponent]
+        changing = [match for match in matches if self._snapshot_of_match.get(match) is not self._next_opponent]
         if changing:
-            self._facing.update(dict.fromkeys(changing, self._next_opponent))
+            self._snapshot_of_match.update(dict.fromkeys(changing, self._next_opponent))
             seats = np.zeros((self.batch.num_envs, 1), bool)
             seats[changing] = True
             self.seats.seat(self._next_opponent, self._other_side, seats)
@@ -144,12 +146,15 @@ class League(BatchVecEnv):
         """Over the recent matches against each fixed opponent."""
         return {name: scores.count(1.0) / len(scores) for name, scores in self._recent_scores.items() if scores}
 
-    def against(self, name: str) -> str:
-        """Words for a fixed opponent, who has nobody to play if the other side has no agents."""
+    def versus_label(self, name: str) -> str:
+        """The suffix " vs NAME" for a progress line, or "" if the other side has no agents."""
         return f" vs {name}" if self.batch.game.teams[self._other_side] else ""
 
     def statistics(self) -> dict[str, float]:
-        statistics = {f"win_rate/{name}": rate for name, rate in self.win_rates().items() if self.against(name)}
+        """What a run logs: recent win rates, returns and outcomes, and the self-play rating."""
+        statistics = {}
+        if self.batch.game.teams[self._other_side]:
+            statistics |= {f"win_rate/{name}": rate for name, rate in self.win_rates().items()}
         if self._recent_outcomes:
             statistics |= {f"reward/{agent}": float(np.mean(each)) for agent, each in self._recent_returns.items()}
             for value, name in list(enumerate(self.batch.game.outcomes))[1:]:

@@ -48,7 +48,8 @@ class Pool:
         self._add(self._actor.state_dict(), self.rating)
 
     def _add(self, weights: Weights, rating: float) -> None:
-        load_weights(actor := copy.deepcopy(self._template), weights)
+        actor = copy.deepcopy(self._template)
+        load_weights(actor, weights)
         self.snapshots.append(Snapshot(actor, self._game, self._side, rating, seed=int(self._rng.integers(2**63))))
         del self.snapshots[: -self._size]
 

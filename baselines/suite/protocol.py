@@ -75,7 +75,9 @@ def plan_runs(tasks: Sequence[str], algos: Sequence[str], seeds: range, changes:
                 if all((each, algo) in plan.skipped for each in tasks):
                     raise
                 continue
-            marks = (departures(settings) if settings else []) + ["other_episodes"] * (episodes != EPISODES)
+            marks = departures(settings) if settings else []
+            if episodes != EPISODES:
+                marks.append("other_episodes")
             for seed in seeds:
                 name = f"{task}/{algo.replace(':', '-')}/seed{seed}"
                 labels = {"task": task, "algo": algo, "seed": seed, "departures": marks}

@@ -38,7 +38,7 @@ class Actor(nn.Module):
 
 
 def load_weights(actor: nn.Module, weights: Weights) -> None:
-    """By their order, which is the same in every run format, and not by their names, which are not."""
+    """Load `weights` into `actor` by position, since their names differ between run formats."""
     actor.load_state_dict(dict(zip(actor.state_dict(), weights.values(), strict=True)))
 
 
@@ -123,9 +123,9 @@ def _lstm_step(lstm: nn.LSTM, inputs: Tensor, memory: Tensor) -> tuple[Tensor, T
             linear(values, getattr(lstm, f"weight_{source}_l{layer}"), getattr(lstm, f"bias_{source}_l{layer}", None))
             for source, values in (("ih", inputs), ("hh", hidden))
         )
-        admit, forget, candidate, show = torch.as_tensor(gates).split(lstm.hidden_size, dim=1)
-        cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-        inputs = show.sigmoid() * cell.tanh()
+        input_gate, forget_gate, candidate, output_gate = torch.as_tensor(gates).split(lstm.hidden_size, dim=1)
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+        inputs = output_gate.sigmoid() * cell.tanh()
         next_states += [inputs, cell]
     return inputs, torch.cat(next_states, 1)
 

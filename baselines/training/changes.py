@@ -4,11 +4,11 @@ import os
 from typing import Any
 
 from baselines.common.options import require_known
+from baselines.training.compatibility import BY_ACTION_INDEX
 from baselines.training.names import WRAPPERS
 from baselines.training.references import recorded
 from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings
 from baselines.training.tables import Edit, merged, without
-from baselines.training.weights import BY_ACTION_INDEX
 from soccer_envs import TASKS
 
 
@@ -60,7 +60,7 @@ def _for_task(recipe: dict[str, Any], name: str) -> dict[str, Any]:
     task, game = TASKS[name], recipe.get("game", {})
     if task.options.get("actions", "low") != game.get("actions", "low"):
         recipe = {**recipe, "model": _for_other_actions(recipe.get("model", {}))}
-    # These give the same task other spaces.
+    # Keep the options that only change the form of actions and observations, which the algorithm may need.
     form = {key: game[key] for key in ("flat_actions", "messages") if key in game}
     return {**without(recipe, "opponents", "fade_shaping", "side"), "game": form, "budget": {"steps": task.steps}}
 

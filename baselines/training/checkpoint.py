@@ -12,7 +12,6 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import recursive_getattr
 
-from baselines.common.files import write_atomically
 from baselines.training.folder import CHECKPOINT, RUN_FORMAT, read_settings
 from baselines.training.learner import Learner
 from baselines.training.schedules import Schedules
@@ -42,10 +41,6 @@ def checkpoint_bytes(learner: Learner) -> bytes:
     return content.getvalue()
 
 
-def save_checkpoint(learner: Learner, folder: Path) -> None:
-    write_atomically(folder / CHECKPOINT, checkpoint_bytes(learner))
-
-
 def _variables(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
     """Tensors that a model learns outside its networks, such as SAC's temperature."""
     named = {name: recursive_getattr(model, name) for name in model._get_torch_save_params()[1]}
@@ -72,7 +67,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
 
 
 def _from_format_1(checkpoint: Checkpoint, settings: Settings) -> Checkpoint:
-    """Its schedules stood at the share of the budget that was spent."""
+    """Upgrade a checkpoint of format 1, which saved no schedules: each is set to the share of the budget spent."""
     schedules, league = Schedules(settings), checkpoint["league"]
     schedules.advance(settings.budget.share_spent(league["steps"], league["episodes"], checkpoint["seconds"]))
     return {**checkpoint, "variables": {}, "schedules": schedules.state_dict()}
@@ -93,11 +88,11 @@ def load_checkpoint(learner: Learner, checkpoint: Checkpoint) -> None:
     _load_model(model, checkpoint["model"], checkpoint["variables"])
     for name in _COUNTERS:
         setattr(model, name, checkpoint["counters"][name])
-    league.follow(learner.actors[0])  # For a pool that the run did not have before.
+    league.start_pool(learner.actors[0])  # For a pool that the run did not have before.
     league.load_state_dict(checkpoint["league"])
     learner.seconds, learner.milestones = checkpoint["seconds"], checkpoint["milestones"]
     learner.schedules.load_state_dict(checkpoint["schedules"], learner.share_spent)
-    # The matches of the first stretch are not played again.
+    # A new seed, or the resumed run would repeat the matches that it began with.
     model.set_random_seed(int(np.random.SeedSequence([learner.settings.seed, league.steps]).generate_state(1)[0]))
 
 
@@ -109,4 +104,4 @@ def load_initial_weights(learner: Learner, checkpoint: Checkpoint) -> None:
         if not isinstance(recursive_getattr(model, name), torch.optim.Optimizer):
             parameters[name] = checkpoint["model"][name]
     _load_model(model, parameters, checkpoint["variables"])
-    learner.league.follow(learner.actors[0])
+    learner.league.start_pool(learner.actors[0])

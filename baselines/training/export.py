@@ -11,7 +11,6 @@ from typing import Any
 import onnx
 import onnxscript.optimizer
 import torch
-from gymnasium import spaces
 from torch import Tensor, nn
 from torch.distributions import Distribution
 
@@ -23,10 +22,9 @@ from soccer_envs import Game, policy_metadata
 
 def example_inputs(actor: Actor, game: Game, side: str) -> Tensors:
     """Two rows of zeros for each of an actor's inputs."""
-    space: Any = game.observation_spaces[game.teams[side][0]]
-    shapes: dict[str, Any] = {"observation": (space["features"] if isinstance(space, spaces.Dict) else space).shape}
-    if actor.listens:
-        shapes |= {name: space[name].shape for name in ("messages", "heard")}
+    shapes = game.input_shapes(side)
+    if not actor.listens:
+        shapes = {"observation": shapes["observation"]}
     if actor.memory_size:
         shapes["memory"] = (actor.memory_size,)
     return {name: torch.zeros(2, *shape) for name, shape in shapes.items()}

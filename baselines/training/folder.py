@@ -19,7 +19,7 @@ from baselines.training.tables import without
 
 RUN_FORMAT = 2
 SETTINGS, CHECKPOINT, PROGRESS = "settings.json", "checkpoint.pt", "progress.csv"
-PROGRAM_OPTIONS = ("executable", "hfo_home", "private_network")
+ENGINE_LAUNCH_OPTIONS = ("executable", "hfo_home", "private_network")
 PROGRESS_COLUMNS = ("steps", "episodes", "seconds")
 _LIBRARIES = ("soccer-envs", "torch", "stable-baselines3", "numba", "numpy", "gymnasium", "pettingzoo")
 
@@ -40,7 +40,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
     path = folder / SETTINGS
     try:
         settings = _from_format_1(settings) if version == 1 else settings
-        # A default in the place of a lost key could be another run's.
+        # Every key is required: a default would silently stand in for a value that the run may not have had.
         return Settings(**{key: settings[key] for key in Settings.model_fields} | settings).record()
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks the setting {error}") from None
@@ -121,6 +121,9 @@ def unpack(files: dict[str, bytes], folder: Path) -> None:
         write_atomically(folder / name, content)
 
 
-def without_programs(settings: dict[str, Any]) -> dict[str, Any]:
-    """A run's folder may be someone else's, so it never decides which program is started, or how."""
-    return {**settings, "game": without(settings["game"], *PROGRAM_OPTIONS)}
+def without_launch_options(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings without the options that say which real engine to start, and how.
+
+    A run's folder may be someone else's, so these are never read from it.
+    """
+    return {**settings, "game": without(settings["game"], *ENGINE_LAUNCH_OPTIONS)}

@@ -1,7 +1,9 @@
 """The env, the model and the callbacks that a run's settings describe."""
 
+import contextlib
 import copy
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -28,7 +30,10 @@ _RESERVED_KEYWORDS = {"tensorboard_log", "seed", "device"}
 
 
 class Learner:
-    """Making one imports whatever the settings name as `module:name`."""
+    """The live parts of a run: its league, wrappers, model, callbacks, schedules and the time spent.
+
+    Building it imports every `module:name` in the settings.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -41,7 +46,7 @@ class Learner:
         self.model = self._make_model(self.wrappers[-1] if self.wrappers else self.league)
         self.callbacks = [_make_callback(each) for each in imported(settings.callbacks)]
         self.actors = self._make_actors()
-        self.league.follow(self.actors[0])
+        self.league.start_pool(self.actors[0])
 
     def _make_model(self, env: VecEnv) -> BaseAlgorithm:
         settings = self.settings
@@ -98,11 +103,22 @@ class Learner:
             raise FloatingPointError("the loss was not finite, and nor are the weights")
 
 
+@contextlib.contextmanager
+def open_learner(settings: Settings) -> Iterator[Learner]:
+    """A learner whose env is closed afterwards. Torch gets back the number of threads that it had."""
+    threads = torch.get_num_threads()
+    try:
+        learner = Learner(settings)
+        with contextlib.closing(learner.league):
+            yield learner
+    finally:
+        torch.set_num_threads(threads)
+
+
 def require_trainable(settings: Settings) -> None:
     """Refuse bad settings here, rather than on every worker that would train with them."""
-    threads = torch.get_num_threads()
-    Learner(settings.model_copy(update={"device": "cpu"})).league.close()
-    torch.set_num_threads(threads)
+    with open_learner(settings.model_copy(update={"device": "cpu"})):
+        pass
 
 
 def _make_league(settings: Settings) -> League:
@@ -128,7 +144,8 @@ def _wrap(env: VecEnv, classes: dict[str, Any]) -> list[PolicyWrapper]:
                 f"wrappers.{name} must be false, or a subclass of baselines.wrappers.base.PolicyWrapper, so that the "
                 f"exported policy can do its work: not {recorded(wrapper_class)}"
             )
-        wrappers.append(env := wrapper_class(env))
+        env = wrapper_class(env)
+        wrappers.append(env)
     return wrappers
 
 
@@ -156,7 +173,7 @@ def _make_callback(given: Any) -> BaseCallback:
 
 
 def _device(name: str) -> torch.device | str:
-    """Stable-Baselines3 would quietly train on the CPU instead."""
+    """The torch device of this name. Refuses a missing one, where Stable-Baselines3 would quietly use the CPU."""
     if name == "auto":
         return name
     try:

@@ -21,7 +21,7 @@ from baselines.training.folder import CHECKPOINT
 from baselines.training.learner import Learner
 from baselines.training.progress import ProgressLog
 from baselines.training.saving import Saver
-from baselines.training.schedules import PROGRESS
+from baselines.training.schedules import RUN_PROGRESS
 from soccer_envs import EngineError
 
 _ENDLESS = 10**18
@@ -98,7 +98,7 @@ class _RunMonitor(BaseCallback):
         row |= {key: float(value) for key, value in self.logger.name_to_value.items() if isinstance(value, Real)}
         self._log.write(row)
         notes = [f"{tqdm.format_sizeof(league.steps)} steps"]
-        notes += [f"wins {rate:.0%}{league.against(name)}" for name, rate in league.win_rates().items()]
+        notes += [f"wins {rate:.0%}{league.versus_label(name)}" for name, rate in league.win_rates().items()]
         if league.pool:
             notes.append(f"Elo {league.pool.rating:.0f}")
         self._bar.set_postfix_str(", ".join(notes))
@@ -106,8 +106,8 @@ class _RunMonitor(BaseCallback):
 
 @contextlib.contextmanager
 def _progress_by_budget(learner: Learner) -> Iterator[None]:
-    """Stable-Baselines3 measures progress in steps of one `learn`. A budget may be in minutes, and span several."""
-    model, progress = learner.model, learner.schedules.values[PROGRESS]
+    """Make the model's `progress_remaining` follow the run's budget, and not the steps of one `learn` call."""
+    model, progress = learner.model, learner.schedules.values[RUN_PROGRESS]
 
     def update_progress(num_timesteps: int, total_timesteps: int) -> None:
         model._current_progress_remaining = 1 - progress.val

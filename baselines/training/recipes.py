@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from baselines.training.changes import overridden, require_known_keys
+from baselines.training.compatibility import NETWORK_SETTINGS, inherited_settings
 from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS, game_of
 from baselines.training.references import imported, is_reference
 from baselines.training.settings import Budget, Settings, backend_of, require_algorithm, require_env
 from baselines.training.tables import merged, parse_toml, without
-from baselines.training.weights import NETWORK_SETTINGS, inherited_settings
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MAX_RECIPE_DEPTH = 8
@@ -24,14 +24,14 @@ def _is_shipped(name: str) -> bool:
     return Path(name).name == name and (RECIPES / f"{name}.toml").is_file()
 
 
-class Layers(NamedTuple):
+class RecipeChain(NamedTuple):
     """A recipe after those that it extends: first any of ours, and then the user's files."""
 
     shipped: list[dict[str, Any]]
     own: list[dict[str, Any]]
 
 
-def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> Layers:
+def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> RecipeChain:
     """A recipe of ours by name, or a file."""
     path = RECIPES / f"{name}.toml" if _is_shipped(name) else beside / Path(name).expanduser()
     if not path.is_file():
@@ -39,7 +39,9 @@ def read_recipe(name: str, beside: Path = Path(), depth: int = 0) -> Layers:
     if depth > MAX_RECIPE_DEPTH:
         raise ValueError(f"{path} extends itself, or more than {MAX_RECIPE_DEPTH} other recipes")
     recipe = _parse_recipe(path)
-    layers = read_recipe(str(recipe.pop("extends")), path.parent, depth + 1) if "extends" in recipe else Layers([], [])
+    layers = (
+        read_recipe(str(recipe.pop("extends")), path.parent, depth + 1) if "extends" in recipe else RecipeChain([], [])
+    )
     (layers.shipped if _is_shipped(name) else layers.own).append(recipe)
     return layers
 
@@ -82,13 +84,15 @@ def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
     A real backend has settings of its own, which replace those of a recipe for the simulator. With `init`, the
     networks are those of that run.
     """
-    shipped, own = read_recipe(recipe) if recipe else Layers([], [])
+    shipped, own = read_recipe(recipe) if recipe else RecipeChain([], [])
     written = _layered([*shipped, *own])
     given = merged(written, changes)
     inherited = inherited_settings(Path(given["init"]), given) if given.get("init") else {}
     chosen = {"env": "soccer_twos", **inherited, **given}
-    require_env(env := chosen["env"])
-    require_algorithm(algo := chosen.get("algo", DEFAULT_ALGORITHMS[env]))
+    env = chosen["env"]
+    require_env(env)
+    algo = chosen.get("algo", DEFAULT_ALGORITHMS[env])
+    require_algorithm(algo)
     # One of our recipes for a game serves its tasks too.
     if written.get("env", env) not in (env, game_of(env)) or _layered(own).get("env", env) != env:
         raise ValueError(f"the recipe {recipe} is for env {written['env']}, not {env}")

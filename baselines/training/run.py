@@ -1,54 +1,39 @@
 """Starting a run in a new folder, and resuming one."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from baselines.common.files import locked, require_unused
 from baselines.training.changes import overridden
 from baselines.training.checkpoint import load_checkpoint, load_initial_weights, read_checkpoint
+from baselines.training.compatibility import require_code_given, require_compatible
 from baselines.training.folder import (
     CHECKPOINT,
-    PROGRAM_OPTIONS,
+    ENGINE_LAUNCH_OPTIONS,
     PROGRESS,
     RUN_FORMAT,
     has_stale_policy,
     read_progress,
     read_settings,
-    without_programs,
+    without_launch_options,
     write_settings,
 )
-from baselines.training.learner import Learner
+from baselines.training.learner import Learner, open_learner
 from baselines.training.loop import train
 from baselines.training.references import is_reference
 from baselines.training.saving import OnSave, Saver, keep_copy
 from baselines.training.settings import Settings, backend_of
 from baselines.training.tables import leaves, merged
-from baselines.training.weights import require_code_given, require_same_meaning
 
 _RESUME_OR_MOVE = "continue it with --resume, or choose another --out"
-# What may change although the budget is spent, since it claims nothing about how the run was trained.
-_NEEDS_NO_TRAINING = {"budget", "sharpen", "threads", "device", *PROGRAM_OPTIONS}
-
-
-@contextlib.contextmanager
-def _learner_for(settings: Settings) -> Iterator[Learner]:
-    threads = torch.get_num_threads()
-    try:
-        learner = Learner(settings)
-        with contextlib.closing(learner.league):
-            yield learner
-    finally:
-        torch.set_num_threads(threads)
+# Settings that may change on a finished run, since they do not affect the weights.
+_NEEDS_NO_TRAINING = {"budget", "sharpen", "threads", "device", *ENGINE_LAUNCH_OPTIONS}
 
 
 def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave = None) -> Learner:
     """Train a new run. Nothing is written until the settings have proved good."""
     require_unused(folder, _RESUME_OR_MOVE)
-    with _learner_for(settings) as learner:
+    with open_learner(settings) as learner:
         _load_init(learner)
         saver = Saver(learner, folder, on_save)
         with locked(folder):
@@ -62,7 +47,7 @@ def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave
 def _load_init(learner: Learner) -> None:
     if learner.settings.init:
         source = Path(learner.settings.init)
-        require_same_meaning(read_settings(source), learner.settings, source, "algo")
+        require_compatible(read_settings(source), learner.settings, source, "algo")
         load_initial_weights(learner, read_checkpoint(source))
 
 
@@ -79,10 +64,10 @@ def resume(
     """
     read_settings(folder)  # Before the lock, which would make the folder.
     with locked(folder):
-        stored = without_programs(read_settings(folder))
+        stored = without_launch_options(read_settings(folder))
         settings = _resumed_settings(stored, changes or {}, folder)
         read_progress(folder)  # A log that cannot be added to is refused before anything is written.
-        with _learner_for(settings) as learner:
+        with open_learner(settings) as learner:
             # Killed between its settings and its first checkpoint, a run has nothing to lose.
             if (folder / CHECKPOINT).exists() or (folder / PROGRESS).exists():
                 checkpoint = read_checkpoint(folder)
@@ -116,7 +101,7 @@ def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: P
         raise ValueError(f"a resumed run keeps its backend, which is {backend_of(stored)}")
     require_code_given(stored, changes, folder)
     settings = Settings(**overridden(stored, changes))
-    require_same_meaning(stored, settings, folder)
+    require_compatible(stored, settings, folder)
     for key, value in settings.model.items():
         if key.startswith("initial_") and value != stored["model"].get(key):
             raise ValueError(f"model.{key} is only where a run begins, so it would not change a resumed one")

@@ -8,7 +8,7 @@ from baselines.common.options import Positive, Table, Weight
 from baselines.training.settings import Settings
 from baselines.training.tables import is_ramp
 
-PROGRESS, FADE = "progress", "fade_shaping"
+RUN_PROGRESS, FADE = "progress", "fade_shaping"
 # A run that goes on after its learning rate has reached 0 would learn nothing, so it keeps this share of the first.
 RESIDUAL_LEARNING_RATE = 0.01
 
@@ -25,12 +25,12 @@ class Schedules:
     """The ramps of a run. Each has a position from 0 to 1, which follows the budget and never goes back.
 
     `values` has a Stable-Baselines3 schedule for each, which gives the value that `advance` last worked out: for the
-    ramps of the model's settings, for the share of `FADE` that is done, and for the `PROGRESS` of the run.
+    ramps of the model's settings, for the share of `FADE` that is done, and for the `RUN_PROGRESS` of the run.
     """
 
     def __init__(self, settings: Settings) -> None:
         self._ramps = {key: Ramp(**value) for key, value in settings.model.items() if is_ramp(value)}
-        self._ramps[PROGRESS] = Ramp(start=0, end=1)
+        self._ramps[RUN_PROGRESS] = Ramp(start=0, end=1)
         if settings.fade_shaping:
             self._ramps[FADE] = Ramp(start=0, end=1, over=settings.fade_shaping)
         self.values = {name: ConstantSchedule(ramp.start) for name, ramp in self._ramps.items()}

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from baselines import MPO
-from baselines.training.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
+from baselines.training.checkpoint import checkpoint_bytes, load_checkpoint, read_checkpoint
 from baselines.training.learner import Learner
 from baselines.training.recipes import resolve_settings
 from tests.pretend_gpu import on_gpu, pretend_gpu
@@ -35,7 +35,7 @@ def test_a_recipe_trains_and_resumes_with_its_batches_on_the_device(name, tmp_pa
         first = Learner(settings)
         first.model.learn(700)
         first.keep_milestone()
-        save_checkpoint(first, tmp_path)
+        (tmp_path / "checkpoint.pt").write_bytes(checkpoint_bytes(first))
         load_checkpoint(learner := Learner(settings), read_checkpoint(tmp_path))
         model, train = learner.model, learner.model.train
 

@@ -16,7 +16,7 @@ from tests.contract.cases import TWOS, action_script
 def league(matches, **opponents):
     env = League(make_batch(TWOS, matches, reward={"goal": -1.0}), Opponents(**opponents), seed=0)
     actor = torch.nn.Linear(336, 9)
-    env.follow(PlainActor(actor, ActionLayout(env.batch.game, "blue", env.action_space), stochastic=True))
+    env.start_pool(PlainActor(actor, ActionLayout(env.batch.game, "blue", env.action_space), stochastic=True))
     env.reset()
     return env, actor
 
@@ -50,7 +50,9 @@ def test_snapshots_are_frozen_and_an_opponent_stays_for_its_episode():
     assert len(env.pool.snapshots) == 2 and first not in env.pool.snapshots
     assert torch.allclose(env.pool.snapshots[0].actor.network.bias, first.actor.network.bias + 1)
     finish(env, [1, 0])
-    assert first.rating < 1200 and env._facing[1] is first and env._facing[0] in env.pool.snapshots
+    assert (
+        first.rating < 1200 and env._snapshot_of_match[1] is first and env._snapshot_of_match[0] in env.pool.snapshots
+    )
 
 
 def test_mirror_images_encode_alike_and_act_in_mirror():

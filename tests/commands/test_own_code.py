@@ -84,8 +84,8 @@ def test_fit_takes_objects_and_score_judges_the_result():
     assert baselines.fit(resume="a", steps=1.2e3, **given).steps == 1200
 
     judged = baselines.score("champion", opponent=result.folder, matches=20)
-    assert 0.6 < judged.interval[0] < judged.win_rate == judged.figures["outcomes"]["wins"]["rate"]
-    assert baselines.score(result, matches=4).figures["mean_steps"] == 5
+    assert 0.6 < judged.interval[0] < judged.win_rate == judged.metrics["outcomes"]["wins"]["rate"]
+    assert baselines.score(result, matches=4).metrics["mean_steps"] == 5
 
 
 def test_stock_recurrent_ppo_trains_in_self_play_resumes_and_exports_its_memory():

@@ -19,7 +19,7 @@ from baselines import plot, train
 from baselines.common.cli import parse_assignments
 from baselines.common.files import output_folder
 from baselines.training import folder as run_folder
-from baselines.training.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
+from baselines.training.checkpoint import checkpoint_bytes, load_checkpoint, read_checkpoint
 from baselines.training.learner import Learner
 from baselines.training.progress import ProgressLog
 from baselines.training.recipes import recipe_names, resolve_settings
@@ -82,7 +82,7 @@ def test_independent_learners_export_a_policy_each_that_needs_no_message(hfo_run
 
 
 def test_a_checkpoint_restores_everything(twos_run, tmp_path):
-    save_checkpoint(learner_of(twos_run[0]), tmp_path)
+    (tmp_path / "checkpoint.pt").write_bytes(checkpoint_bytes(learner_of(twos_run[0])))
     before = checkpoint(twos_run[0])
     assert len(before["league"]["pool"]["snapshots"]) == 5 and before["model"]["duals.optimizer"]["state"]
     for part in ("seconds", "counters", "league"):
@@ -177,13 +177,13 @@ def test_a_full_disk_keeps_the_last_checkpoint(twos_run, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     learner = learner_of(twos_run[0])
-    save_checkpoint(learner, tmp_path)
-    before = (tmp_path / "checkpoint.pt").read_bytes()
+    (saver := Saver(learner, tmp_path)).save()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     learner.seconds += 1
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space left"):
-        save_checkpoint(learner, tmp_path)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+        saver.save()
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before and len(before) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines.common.cli import command_line
-from baselines.training.folder import read_settings, without_programs
+from baselines.training.folder import read_settings, without_launch_options
 from baselines.training.names import ENVS
 from baselines.training.references import is_reference, user_code_in
 from baselines.training.settings import PLAYER_OPTIONS, Settings, short_name
@@ -26,7 +26,7 @@ def _network_settings(record: dict[str, Any]) -> dict[str, Any]:
 
 def inherited_settings(source: Path, given: dict[str, Any]) -> dict[str, Any]:
     """What a new run takes from the run in `source`, whose weights it starts from, besides the settings `given`."""
-    stored = without_programs(read_settings(source))
+    stored = without_launch_options(read_settings(source))
     inherited = _network_settings(stored)
     if given.get("env", stored["env"]) == stored["env"]:
         game = without(stored["game"], "backend", *_TRAINING_OPTIONS, *PLAYER_OPTIONS)
@@ -52,9 +52,9 @@ def options_giving(code: dict[str, Any]) -> list[str]:
     return words
 
 
-def require_same_meaning(stored: dict[str, Any], settings: Settings, folder: Path, *may_differ: str) -> None:
+def require_compatible(stored: dict[str, Any], settings: Settings, folder: Path, *may_differ: str) -> None:
     """Refuse `settings` under which the weights of a run with the `stored` settings would mean something else."""
-    before, now = _meaning(stored), _meaning(settings.record())
+    before, now = _weight_signature(stored), _weight_signature(settings.record())
     for key in without(before | now, *may_differ):
         if before.get(key) != now.get(key):
             raise ValueError(
@@ -63,9 +63,11 @@ def require_same_meaning(stored: dict[str, Any], settings: Settings, folder: Pat
             )
 
 
-def _meaning(record: dict[str, Any]) -> dict[str, Any]:
-    """By dotted key. A class counts by its own name, since there are several ways to import one."""
-    options = without(without_programs(record)["game"], "backend", "fullstate", *_TRAINING_OPTIONS, *PLAYER_OPTIONS)
+def _weight_signature(record: dict[str, Any]) -> dict[str, Any]:
+    """The settings that fix the networks' inputs, outputs and shapes, by dotted key. Classes count by short name."""
+    options = without(
+        without_launch_options(record)["game"], "backend", "fullstate", *_TRAINING_OPTIONS, *PLAYER_OPTIONS
+    )
     game = make_game(ENVS[record["env"]], **options)
     side = game.playing_side(record["side"])
     agent = game.teams[side][0]
