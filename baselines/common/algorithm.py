@@ -102,6 +102,11 @@ class Algorithm(BaseAlgorithm):
     fixed_keywords: ClassVar[frozenset[str]] = frozenset()
     # Keywords that `load` can change, and an assignment cannot.
     setup_keywords: ClassVar[frozenset[str]] = frozenset({"policy_kwargs", "device"})
+    # How many neighbouring slots of the VecEnv learn as one.
+    team_size = 1
+
+    def finish_updates(self) -> None:
+        """Wait for any updates that run in another thread."""
 
     def _unused_keywords(self) -> Mapping[str, str]:
         """Keywords that have no effect with these spaces and settings, with the reason."""

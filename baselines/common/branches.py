@@ -9,7 +9,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-# The logit of a choice that a short branch lacks. Finite, so that 0 * log(0) is 0.
+# The logit of a choice that a short branch lacks, or that a mask rules out. Finite, so that 0 * log(0) is 0.
 ABSENT = -1e9
 
 
@@ -24,8 +24,9 @@ class Branches(nn.Module):
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         self.count, self.widest, self.total = len(counts), int(counts.max()), int(counts.sum())
         self.start, self.shape = np.ravel(space.start), space.shape or ()
+        self.first_columns = np.cumsum(counts) - counts
         choice = np.arange(self.widest)
-        columns = (np.cumsum(counts) - counts)[:, None] + np.minimum(choice, counts[:, None] - 1)
+        columns = self.first_columns[:, None] + np.minimum(choice, counts[:, None] - 1)
         self.register_buffer("columns", torch.as_tensor(columns), persistent=False)
         self.register_buffer("absent", torch.as_tensor(choice >= counts[:, None])[..., None], persistent=False)
 
@@ -35,8 +36,12 @@ class Branches(nn.Module):
             return flat.T.contiguous().view(self.count, self.widest, -1)
         return flat.T[self.columns].masked_fill(self.absent, absent)
 
-    def log_probs(self, logits: Tensor) -> Tensor:
-        return self.split(logits).log_softmax(1)
+    def allowed(self, per_choice: Tensor, masks: Tensor | None) -> Tensor:
+        """`per_choice`, with `ABSENT` for the choices that action masks (batch, total) rule out."""
+        return per_choice if masks is None else per_choice.masked_fill(~self.split(masks, absent=False), ABSENT)
+
+    def log_probs(self, logits: Tensor, masks: Tensor | None = None) -> Tensor:
+        return self.allowed(self.split(logits), masks).log_softmax(1)
 
     def env_actions(self, actions: np.ndarray) -> np.ndarray:
         """From choices (batch, branches), counted from 0, to the space's own actions."""
@@ -56,7 +61,8 @@ def best(per_choice: Tensor) -> Tensor:
 def sample(log_probs: Tensor) -> Tensor:
     """Draw actions (batch, branches)."""
     cumulative = log_probs.exp().cumsum(1)
-    threshold = torch.rand_like(cumulative[:, :1]) * cumulative[:, -1:]
+    # Above 0, or a first choice that has no probability could be drawn.
+    threshold = (torch.rand_like(cumulative[:, :1]) * cumulative[:, -1:]).clamp(min=1e-30)
     return (cumulative < threshold).sum(1).T
 
 

@@ -23,7 +23,10 @@ from baselines.common.saving import PathOrFile, require_readable_format, write_s
 
 
 class SequenceCollector(Algorithm, OffPolicyAlgorithm):
-    """Steps the env into a `SequenceReplay`. Under VecNormalize it stores raw steps, since the statistics move on."""
+    """Steps the env into a `SequenceReplay`. Under VecNormalize it stores raw steps, since the statistics move on.
+
+    A team's step is stored as one: its members' observations, masks and actions side by side, and their mean reward.
+    """
 
     policy: FlatPolicy
     # The policy that collects: `policy` itself, or with `overlap` a copy from before the present round of updates.
@@ -33,6 +36,12 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
     _fresh_steps = 0
     # The last observation that went into the buffer. If `_last_obs` is another, the env was reset.
     _obs_in_replay: object = None
+    # The action masks of `_last_obs`, if the policy learns with them.
+    _last_masks: Tensor | None = None
+
+    @property
+    def n_teams(self) -> int:
+        return self.n_envs // self.team_size
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The actions to collect with, as the buffer stores them, and their log-probabilities."""
@@ -60,10 +69,10 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         while should_collect_more_steps(train_freq, steps, episodes):
             replay = self.replay_buffer
             if self._obs_in_replay is not self._last_obs:
-                replay.begin(policy.flatten(normalizer.get_original_obs() if normalizer else self._last_obs))
+                replay.begin(self._observe(env, self._last_obs))
             with torch.no_grad():
                 buffer_actions, log_probs = self._explore(
-                    policy.flatten(self._last_obs) if normalizer else replay.latest
+                    policy.flatten(self._last_obs) if normalizer else self._latest_rows()
                 )
             actions = policy.env_actions(buffer_actions.cpu().numpy())
             new_obs, rewards, dones, infos = env.step(actions)
@@ -71,12 +80,12 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
             finished = dones.nonzero()[0].tolist()
             raw_rewards = self._vec_normalize_env.get_original_reward() if self._vec_normalize_env else rewards
             replay.add(
-                buffer_actions,
-                log_probs,
-                torch.as_tensor(raw_rewards),
-                torch.as_tensor(dones),
+                buffer_actions.reshape(self.n_teams, -1),
+                log_probs.view(self.n_teams, -1).sum(1),
+                torch.as_tensor(raw_rewards.reshape(self.n_teams, -1).mean(1)),
+                torch.as_tensor(dones[:: self.team_size]),
                 self._timeouts(infos, finished),
-                policy.flatten(normalizer.get_original_obs() if normalizer else new_obs),
+                self._observe(env, new_obs),
             )
             self._last_obs = self._obs_in_replay = new_obs  # type: ignore[assignment]
             steps += 1
@@ -96,11 +105,40 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         callback.on_rollout_end()
         return RolloutReturn(steps * env.num_envs, episodes, True)
 
+    def _joined(self, rows: Tensor, masks: Tensor | None) -> Tensor:
+        """From a row per env to a row per team, as the buffer stores it."""
+        teams = len(rows) // self.team_size
+        joined = rows.reshape(teams, -1)
+        return joined if masks is None else torch.cat([joined, masks.reshape(teams, -1)], 1)
+
+    def _observe(self, env: VecEnv, obs: Any) -> Tensor:
+        """Read the action masks that go with the env's newest observations. Returns both, as the buffer stores them."""
+        self._last_masks = self.policy.env_masks(env)
+        raw_obs = self._obs_normalizer.get_original_obs() if self._obs_normalizer else obs
+        return self._joined(self.policy.flatten(raw_obs), self._last_masks)
+
+    def _latest_rows(self) -> Tensor:
+        """The newest observations, which are already on the device, with a row per env."""
+        size = self.policy.obs_size
+        return self.replay_buffer.latest[:, : self.team_size * size].reshape(-1, size)
+
+    def _teams_of(self, envs: list[int]) -> list[int]:
+        """The teams of these envs, whose episodes have ended in the same way."""
+        teams = sorted({index // self.team_size for index in envs})
+        if len(teams) * self.team_size != len(envs):
+            raise ValueError(f"teammates' episodes must end together, and did not: is team_size {self.team_size}?")
+        return teams
+
     def _timeouts(self, infos: list[dict[str, Any]], finished: list[int]) -> dict[int, Tensor]:
-        """By env, the last observation of each episode that ran out of time, as a raw row."""
+        """By team, the last observation of each episode that ran out of time, as a raw row.
+
+        The masks of that observation are gone once the env has restarted, so those of the step before stand in.
+        """
+        self._teams_of(finished)
         envs = [index for index in finished if infos[index].get("TimeLimit.truncated")]
         if not envs:
             return {}
+        teams = self._teams_of(envs)
         last = [infos[index]["terminal_observation"] for index in envs]
         layout = self.policy.layout
         batch = (
@@ -108,7 +146,8 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         )
         if self._obs_normalizer:
             batch = self._obs_normalizer.unnormalize_obs(batch)
-        return dict(zip(envs, self.policy.flatten(batch), strict=True))
+        masks = None if self._last_masks is None else self._last_masks[envs]
+        return dict(zip(teams, self._joined(self.policy.flatten(batch), masks), strict=True))
 
     def _normalized(self, sequences: Sequences) -> Sequences:
         """Replayed steps, as VecNormalize would give them with its present statistics."""
@@ -116,7 +155,7 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         if normalizer is None:
             return sequences
         rewards = torch.as_tensor(normalizer.normalize_reward(sequences.rewards.cpu().numpy()), device=self.device)
-        rows = sequences.observations
+        rows = sequences.observations.reshape(-1, self.policy.obs_size)
         if normalizer.norm_obs:
             shaped = layout(rows.cpu())
             if layout.is_dict:
@@ -125,7 +164,7 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
                 parts = {"": normalizer.normalize_obs(shaped.numpy())}
             columns = [parts[key].reshape(len(rows), -1) for key in layout.parts]
             rows = torch.as_tensor(np.hstack(columns), device=self.device)
-        return sequences._replace(observations=rows, rewards=rewards)
+        return sequences._replace(observations=rows.reshape(sequences.observations.shape), rewards=rewards)
 
     def save_replay_buffer(self, path: PathOrFile) -> None:
         content = io.BytesIO()

@@ -1,4 +1,4 @@
-"""The updates that MPO, DQN and DDPG share.
+"""The updates that the off-policy algorithms share.
 
 They come in periods: the targets of a period's updates are computed ahead, in one pass of the network over whole
 sequences. That is what a target network frozen for the period would give, in fewer passes.
@@ -37,7 +37,7 @@ class SequenceAlgorithm(SequenceCollector):
     """The base of MPO, DQN and DDPG. It also takes the keywords that all Stable-Baselines3 algorithms share.
 
     :param train_freq: Steps of every env between two rounds of updates, or `(count, "episode")` with one env.
-    :param gradient_steps: Updates per round. -1 is one for each transition collected since the last round.
+    :param gradient_steps: Updates per round. -1 is one for each step of each env since the last round.
     :param sequence_length: Steps per replayed sequence, and so the longest return.
     :param trace_decay: The λ of the returns. 0 gives one-step targets.
     :param target_update_interval: Updates for which the targets stay fixed.
@@ -144,7 +144,7 @@ class SequenceAlgorithm(SequenceCollector):
     def _require_fit_to_envs(self, train_freq: TrainFreq | None = None, sequence_length: int = 0) -> None:
         if train_freq and train_freq.unit is TrainFrequencyUnit.EPISODE and self.n_envs > 1:
             raise ValueError(f"train_freq in episodes needs a single env, not {self.n_envs}: count steps instead")
-        if self.buffer_size < (least := sequence_length * self.n_envs):
+        if self.buffer_size < (least := sequence_length * self.n_teams):
             raise ValueError(
                 f"buffer_size must hold sequence_length steps per env: at least {least:,}, not {self.buffer_size:,}"
             )
@@ -160,19 +160,23 @@ class SequenceAlgorithm(SequenceCollector):
         policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
         self.policy = policy.to(self.device).eval()  # type: ignore[assignment]
         self.acting_policy = copy.deepcopy(self.policy).requires_grad_(False) if self.overlap else self.policy
-        sizes = self.policy.obs_size, self.policy.action_size
+        per_member = self.policy.obs_size, self.policy.action_size, self.policy.mask_size
+        obs_size, action_size, mask_size = (self.team_size * size for size in per_member)
         period = self.batch_size * self.target_update_interval
-        require_memory(f"batch_size × target_update_interval = {period:,}", 2 * period * sum(sizes), self.device)
-        self.replay_buffer = SequenceReplay(self.buffer_size, self.n_envs, *sizes, self.device)
+        floats = 2 * period * (obs_size + action_size + mask_size)
+        require_memory(f"batch_size × target_update_interval = {period:,}", floats, self.device)
+        self.replay_buffer = SequenceReplay(
+            self.buffer_size, self.n_teams, obs_size, action_size, self.device, mask_size
+        )
         with torch.random.fork_rng(devices=[]):  # Runs with and without the bonus then start alike.
             curious = range(self.n_learners if self.rnd.weight else 0)
-            self.curiosity: Any = nn.ModuleList(RND(self.policy.obs_size, self.rnd, self.device) for _ in curious)
+            self.curiosity: Any = nn.ModuleList(RND(obs_size, self.rnd, self.device) for _ in curious)
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
         # Counted in the buffer, which is empty again after a load.
         held = len(self.replay_buffer)
-        needed = min(self.learning_starts, self.buffer_size - self.n_envs)
-        if held < self.sequence_length or held * self.n_envs < needed:
+        needed = min(self.learning_starts, self.buffer_size - self.n_teams)
+        if held < self.sequence_length or held * self.n_teams < needed:
             return
         while self._updates_drawn < gradient_steps:
             periods = [self._period(learner, batch_size) for learner in range(self.n_learners)]
@@ -217,7 +221,7 @@ class SequenceAlgorithm(SequenceCollector):
     def _period(self, learner: int, batch_size: int) -> Iterator[Targets]:
         """The minibatches of one period. Their steps are drawn now, and their targets computed at the first use."""
         steps = batch_size * self.target_update_interval
-        slots = torch.arange(learner, self.n_envs, self.n_learners, device=self.device)
+        slots = torch.arange(learner, self.n_teams, self.n_learners, device=self.device)
         count = -(-steps // self.sequence_length)
         sequences = self.replay_buffer.sample(count, self.sequence_length, slots, self._fresh_steps)
         sequences = self._normalized(sequences)
@@ -277,7 +281,7 @@ class SequenceAlgorithm(SequenceCollector):
 
     def _excluded_save_params(self) -> list[str]:
         of_updates = ["_periods", "_updates_drawn", "_updater", "_pending"]
-        return [*super()._excluded_save_params(), *of_updates, "acting_policy", "_obs_in_replay"]
+        return [*super()._excluded_save_params(), *of_updates, "acting_policy", "_obs_in_replay", "_last_masks"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         predictors = [f"curiosity.{learner}.optimizer" for learner in range(len(self.curiosity))]

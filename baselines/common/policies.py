@@ -12,6 +12,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim, is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, NatureCNN
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from baselines.common.keywords import declared_keywords
@@ -71,6 +72,8 @@ class LeanPolicy(AtomicallySavedPolicy):
     # Whether the scores of `actors` are logits to sample from.
     stochastic: bool
     default_net_arch: Sequence[int] = (128, 128)
+    # How many last columns of an observation only the critic sees.
+    critic_inputs = 0
 
     def __init__(
         self,
@@ -186,10 +189,12 @@ class LeanPolicy(AtomicallySavedPolicy):
 
 
 class FlatPolicy(LeanPolicy):
-    """The base of the off-policy algorithms' policies."""
+    """A policy that acts on rows. It is the base of the off-policy algorithms' policies."""
 
     # The width of an action in the replay buffer.
     action_size: int
+    # The width of an action mask, or 0 if it learns without them.
+    mask_size = 0
 
     @abstractmethod
     def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
@@ -198,6 +203,10 @@ class FlatPolicy(LeanPolicy):
     @abstractmethod
     def env_actions(self, actions: np.ndarray) -> Any:
         """Stored actions as a VecEnv takes them."""
+
+    def env_masks(self, env: VecEnv) -> Tensor | None:
+        """The env's present action masks, as (slots, mask_size), if the policy learns with them."""
+        return None
 
     @contextlib.contextmanager
     def updating(self) -> Iterator[None]:
@@ -222,12 +231,16 @@ class FlatPolicy(LeanPolicy):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, Any]:
+        return self._env_actions_for(observation, lambda obs: self._predict(obs, deterministic)), state
+
+    def _env_actions_for(self, observation: Any, choose: Callable[[PyTorchObs], Tensor]) -> Any:
+        """The env's action for one observation, or its actions for a batch of them."""
         if self.training:
             self.set_training_mode(False)
         obs, vectorized = self.obs_to_tensor(observation)
         with torch.no_grad():
-            actions = self.env_actions(self._predict(obs, deterministic).cpu().numpy())
-        return (actions if vectorized else actions[0]), state
+            actions = self.env_actions(choose(obs).cpu().numpy())
+        return actions if vectorized else actions[0]
 
 
 def from_unit_box(actions: np.ndarray, space: spaces.Box) -> np.ndarray:

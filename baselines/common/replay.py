@@ -22,6 +22,8 @@ class Sequences(NamedTuple):
     rewards: Tensor
     terminated: Tensor
     ended: Tensor
+    # The action masks of each row of `observations`. It has no columns if the policy learns without them.
+    masks: Tensor = torch.empty(0, 0, dtype=torch.bool)
 
     def at_steps(self, per_row: Tensor) -> Tensor:
         """From a value per row of `observations` to the value where each step began."""
@@ -29,11 +31,20 @@ class Sequences(NamedTuple):
 
 
 class SequenceReplay:
-    """A ring of steps. Tensors are (rows, slots, ...): a row per step in time, and a slot per env of the VecEnv."""
+    """A ring of steps. Tensors are (rows, slots, ...): a row per step in time, and a slot per team.
 
-    def __init__(self, capacity: int, slots: int, obs_size: int, action_size: int, device: torch.device) -> None:
+    A team is one env of the VecEnv, unless the algorithm joins several. The observations that are passed in end with
+    `mask_size` columns of action masks, which `sample` sets apart.
+    """
+
+    mask_size = 0
+
+    def __init__(
+        self, capacity: int, slots: int, obs_size: int, action_size: int, device: torch.device, mask_size: int = 0
+    ) -> None:
         self.format_version = REPLAY_FORMAT
-        self.slots = slots
+        self.slots, self.mask_size = slots, mask_size
+        obs_size += mask_size
         # One more row, for the observations that the next step starts from.
         self.rows = capacity // slots + 1
         require_memory(f"buffer_size={capacity:,}", self.rows * slots * (obs_size + action_size + 3), device)
@@ -124,4 +135,6 @@ class SequenceReplay:
             following[cut] = torch.arange(cells.numel(), len(observations), device=device)
         actions = self.actions.flatten(0, 1).index_select(0, steps.flatten())
         log_probs, rewards = self.log_probs.take(steps), self.rewards.take(steps)
-        return Sequences(observations, following.view_as(steps), actions, log_probs, rewards, terminated, ended)
+        observations, masks = observations.tensor_split([observations.shape[1] - self.mask_size], 1)
+        following = following.view_as(steps)
+        return Sequences(observations, following, actions, log_probs, rewards, terminated, ended, masks.bool())

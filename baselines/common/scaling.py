@@ -1,7 +1,11 @@
 """Inputs with zero mean and unit spread."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+
+from baselines.common.policies import LeanPolicy
 
 INPUT_CLIP = 5.0
 # Some features hardly vary, and would be all noise once divided by their spread.
@@ -30,5 +34,45 @@ class RunningScale(nn.Module):
         self.variance.lerp_(own_variance, share).add_(share * (1 - share) * shift.square())
         self.mean += share * shift
 
+    @property
+    def std(self) -> Tensor:
+        return self.variance.sqrt().clamp(min=MIN_INPUT_STD)
+
     def forward(self, rows: Tensor) -> Tensor:
-        return ((rows - self.mean) / self.variance.sqrt().clamp(min=MIN_INPUT_STD)).clamp(-INPUT_CLIP, INPUT_CLIP)
+        return self.unclipped(rows).clamp(-INPUT_CLIP, INPUT_CLIP)
+
+    def unclipped(self, rows: Tensor) -> Tensor:
+        return (rows - self.mean) / self.std
+
+    def restored(self, standardized: Tensor) -> Tensor:
+        """The inverse of `unclipped`."""
+        return standardized * self.std + self.mean
+
+
+class StandardizingPolicy(LeanPolicy):
+    """A policy that standardises its inputs, except those that go to a features extractor."""
+
+    def build_extractors(self, critic_inputs: int = 0) -> None:
+        super().build_extractors(critic_inputs)
+        self.scale = nn.Identity() if self.has_extractor else RunningScale(self.actor_inputs)
+        self.critic_scale = RunningScale(critic_inputs) if critic_inputs else nn.Identity()
+
+    def adapt_inputs(self, obs: Any) -> None:
+        """Fold a batch of observations into the statistics."""
+        self.adapt_to_rows(self.flatten(obs))
+
+    def adapt_to_rows(self, rows: Tensor) -> None:
+        if isinstance(self.scale, RunningScale):
+            self.scale.adapt(rows[:, : self.actor_inputs])
+        if isinstance(self.critic_scale, RunningScale):
+            self.critic_scale.adapt(rows[:, self.actor_inputs :])
+
+    def extract(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        return super().extract(self.scale(rows[:, : self.actor_inputs]))
+
+    def critic_columns(self, rows: Tensor) -> Tensor:
+        """The last `critic_inputs` columns, standardised."""
+        return self.critic_scale(rows[:, self.actor_inputs :])
+
+    def after_extractor(self, *layers: nn.Module) -> nn.Module:
+        return nn.Sequential(self.scale, self.actor_features, *layers)

@@ -40,6 +40,7 @@ class DQN(SequenceAlgorithm):
 
     policy_aliases = dict.fromkeys(("MlpPolicy", "CnnPolicy", "MultiInputPolicy"), BranchingQPolicy)
     policy: BranchingQPolicy
+    acting_policy: BranchingQPolicy
     action_spaces = (spaces.Discrete, spaces.MultiDiscrete)
     exploration_fraction: float | None = None
     exploration_initial_eps: float | None = None
@@ -93,9 +94,9 @@ class DQN(SequenceAlgorithm):
         self._target = None
 
     def _explore(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        greedy, no_log_probs = self.acting_policy.act(rows, deterministic=True)
+        greedy, no_log_probs = self.acting_policy.act(rows, True, self._last_masks)
         equal_logits = rows.new_zeros(len(rows), self.policy.branches.total)
-        uniform = branches.sample(self.policy.branches.log_probs(equal_logits))
+        uniform = branches.sample(self.policy.branches.log_probs(equal_logits, self._last_masks))
         at_random = torch.rand(greedy.shape, device=self.device) < self.exploration_rate
         return torch.where(at_random, uniform, greedy), no_log_probs
 
@@ -115,9 +116,11 @@ class DQN(SequenceAlgorithm):
         returns = lambda_returns(sequences, values, self.gamma, self.trace_decay)
         return {"inputs": inputs, "actions": sequences.actions, "returns": returns.flatten()}
 
+    def _q_taken(self, batch: Targets) -> Tensor:
+        return self.policy.q_values(batch["inputs"], batch["actions"])
+
     def _update(self, batch: Targets, learner: int) -> Statistics:
-        base, advantages = self.policy(batch["inputs"])
-        q_taken = base + branches.chosen(advantages, batch["actions"]).sum(0)
+        q_taken = self._q_taken(batch)
         loss = mse_loss(q_taken, batch["returns"])
         descend(self.policy.optimizer, loss, self.max_grad_norm)
         return {"critic_loss": loss.detach(), "q_mean": q_taken.detach().mean()}

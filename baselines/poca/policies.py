@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, one_hot
 
 from baselines.common.networks import DEFAULT_CRITIC_ARCH, Layers
+from baselines.ppo.distributions import Choices
 from baselines.ppo.policies import BranchActorCritic
 
 HEADS = 4
@@ -73,9 +74,9 @@ class POCAPolicy(BranchActorCritic):
         hidden = self.trunk(self.actor_features(rows[:, : self.actor_inputs]))
         return self.branches.log_probs(self.action_net(hidden))
 
-    def heads(self, obs: PyTorchObs) -> tuple[Tensor, Tensor]:
+    def heads(self, obs: PyTorchObs) -> tuple[Choices, Tensor]:
         rows = self.flatten(obs)
-        return self.log_probs(rows), rows.new_zeros(len(rows), 1)
+        return Choices(self.log_probs(rows), self.branches.shape), rows.new_zeros(len(rows), 1)
 
     def team_values(self, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """From rows and actions (teams, members, ...) to V (teams,), and the baselines (teams, members)."""

@@ -18,7 +18,7 @@ from baselines.common.free_memory import require_memory
 from baselines.common.options import current
 from baselines.common.policies import check_policy_kwargs, default_policy_kwargs
 from baselines.ppo.buffer import TensorRolloutBuffer
-from baselines.ppo.parameterized import ParameterizedActorCritic
+from baselines.ppo.parameterized import ParameterizedActor, ParameterizedActorCritic
 from baselines.ppo.policies import BranchActorCritic, StockCnnPolicy, StockMlpPolicy, StockMultiInputPolicy
 
 
@@ -62,8 +62,10 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # Our buffer has no short one.
             super().__init__(policy_class, env, *args, _init_setup_model=False, **kwargs)  # type: ignore[arg-type,misc]
-        if self.env is not None and isinstance(policy, str):
-            self._choose_policy(policy)
+        if self.env is not None:
+            if isinstance(policy, str):
+                self._choose_policy(policy)
+            self._describe_flat_actions(is_named=isinstance(policy, str))
         if _init_setup_model:
             self._require_supported_spaces()
             if isinstance(policy, str):
@@ -74,13 +76,18 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
         """Replace the class that a policy's name stands for, where the actions need another."""
         if name != "MlpPolicy" or self.policy_class is not BranchActorCritic:
             return
-        if (layout := self._flat_action_layout()) and not self.use_sde:
-            if given := {"kinds", "parameter_kinds"} & self.policy_kwargs.keys():
-                raise ValueError(f"policy_kwargs cannot set {min(given)}: it comes from the env")
+        if self._flat_action_layout() and not self.use_sde:
             self.policy_class = ParameterizedActorCritic
-            self.policy_kwargs |= {"kinds": layout[0], "parameter_kinds": layout[1]}
         elif isinstance(self.action_space, spaces.Box | spaces.MultiBinary):
             self.policy_class = StockMlpPolicy
+
+    def _describe_flat_actions(self, is_named: bool) -> None:
+        """Tell a policy for HFO's flat actions what they are. A class that was given may have been told already."""
+        layout = self._flat_action_layout()
+        if layout and issubclass(self.policy_class, ParameterizedActor):
+            if is_named and (given := {"kinds", "parameter_kinds"} & self.policy_kwargs.keys()):
+                raise ValueError(f"policy_kwargs cannot set {min(given)}: it comes from the env")
+            self.policy_kwargs = {"kinds": layout[0], "parameter_kinds": layout[1]} | self.policy_kwargs
 
     def _require_fitting_name(self, name: str) -> None:
         space = self.observation_space
@@ -92,7 +99,7 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
 
     def _require_supported_spaces(self) -> None:
         super()._require_supported_spaces()
-        if issubclass(self.policy_class, ParameterizedActorCritic):
+        if issubclass(self.policy_class, ParameterizedActor):
             self._require_no_message()
 
     def _unused_keywords(self) -> dict[str, str]:
@@ -126,11 +133,14 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
         floats = self.n_steps * self.n_envs * spaces.flatdim(self.observation_space)
         require_memory(f"n_steps={self.n_steps:,}", floats, torch.device("cpu"))
 
-    def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
+    def _resize_rollout_buffer(self) -> None:
         if self.rollout_buffer.buffer_size != self.n_steps:
             # `n_steps` was assigned. The rollout begins with a reset of the buffer, which gives it the new size.
             self._require_rollout_memory()
             self.rollout_buffer.buffer_size = self.n_steps
+
+    def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
+        self._resize_rollout_buffer()
         return super().collect_rollouts(*args, **kwargs)
 
     def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:

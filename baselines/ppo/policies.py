@@ -15,6 +15,7 @@ from baselines.common import branches
 from baselines.common.networks import DEFAULT_CRITIC_ARCH, StateValue
 from baselines.common.policies import LeanPolicy
 from baselines.common.saving import AtomicallySavedPolicy
+from baselines.ppo.distributions import ActionDistribution, Choices
 
 
 class StockMlpPolicy(AtomicallySavedPolicy, stock.ActorCriticPolicy):
@@ -38,11 +39,20 @@ class LeanActorCritic(LeanPolicy, stock.ActorCriticPolicy):  # type: ignore[misc
         super().__init__(*args, **options)
 
     @abstractmethod
-    def heads(self, obs: PyTorchObs) -> tuple[Tensor, ...]:
-        """The outputs of the networks, with V last."""
+    def heads(self, obs: PyTorchObs) -> tuple[ActionDistribution, Tensor]:
+        """The distribution of the actions, and V."""
+
+    def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self.heads(obs)
+        actions, log_probs = distribution.sample(deterministic)
+        return actions, values, log_probs
+
+    def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self.heads(obs)
+        return values, distribution.log_prob(actions), distribution.entropy()
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        return self.heads(obs)[-1]
+        return self.heads(obs)[1]
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> Tensor:
         return self(observation, deterministic)[0]
@@ -84,28 +94,16 @@ class BranchActorCritic(LeanActorCritic):
             self.value = StateValue(self.layers, self.trunk.width, self.critic_inputs, widths)
             self.critic_features = None
 
-    def heads(self, obs: PyTorchObs) -> tuple[Tensor, Tensor]:
-        """The log-probabilities (branches, choices, batch), and V."""
+    def heads(self, obs: PyTorchObs) -> tuple[Choices, Tensor]:
         rows = self.flatten(obs)
         actor_features, critic_features = self.extract(rows)
         hidden = self.trunk(actor_features)
-        log_probs = self.branches.log_probs(self.action_net(hidden))
-        return log_probs, self.value(rows, critic_features if self.value_reads_features else hidden)
+        choices = Choices(self.branches.log_probs(self.action_net(hidden)), self.branches.shape)
+        return choices, self.value(rows, critic_features if self.value_reads_features else hidden)
 
     def get_distribution(self, obs: PyTorchObs) -> Distribution:
         logits = self.actors()[0](self.flatten(obs)[:, : self.actor_inputs])
         return make_proba_distribution(self.action_space).proba_distribution(logits)
-
-    def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, values = self.heads(obs)
-        actions = branches.draw(log_probs, deterministic)
-        shaped = actions.reshape(-1, *self.action_space.shape or ())
-        return shaped, values, branches.chosen(log_probs, actions).sum(0)
-
-    def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, values = self.heads(obs)
-        taken = branches.chosen(log_probs, actions.view(len(values), -1))
-        return values, taken.sum(0), branches.entropy(log_probs)
 
     def actors(self) -> list[nn.Module]:
         return [self.after_extractor(self.trunk, self.action_net)]

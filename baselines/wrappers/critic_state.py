@@ -1,15 +1,12 @@
-"""The true state of a SoccerTwos match, as each player would like to know it. Only a critic is ever shown this.
+"""The true state of a match, after each observation. Only a critic or a mixer is ever shown this.
 
-Rays hide most of what decides a match, such as the ball's speed. A critic that knows it can tell a good move
+Observations hide much of what decides a match, such as the ball's speed. A critic that knows it can tell a good move
 from luck at once, which takes most of the noise out of the advantages.
 """
 
-import contextlib
 import math
-from collections.abc import Mapping
 from typing import Any
 
-import numba
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
@@ -17,74 +14,98 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from baselines.training.actors import Actor
 from baselines.wrappers.base import PolicyWrapper
+from soccer_envs import Game
+from soccer_envs.compiled import kernel
 
 _PER_PLAYER = 11
 OVERVIEW_SIZE = 4 * _PER_PLAYER + 4
 
 
 class CriticState(PolicyWrapper):
-    """Ends each observation with the true state, and tells the policy to show that to its critic only."""
+    """Ends each observation with the true state, and tells the policy to show that to its critic only.
+
+    The state is the env's `state()`. In SoccerTwos, where either side may learn, it is each player's `overview` of it.
+    """
 
     def __init__(self, venv: VecEnv) -> None:
+        space = venv.observation_space
+        if not isinstance(space, spaces.Box) or len(space.shape) != 1:
+            raise ValueError(f"CriticState takes flat observations, and so no messages, not {space}")
+        if not hasattr(venv.unwrapped, "seats"):
+            raise ValueError("CriticState needs a VecEnv from soccer_envs.make_sb3_vec")
         self._seats = venv.get_attr("seats", 0)[0]
-        if self._seats.batch.game.id != "soccer/soccer_twos-v0":
-            raise ValueError("CriticState is for SoccerTwos only")
-        width = spaces.flatdim(venv.observation_space) + OVERVIEW_SIZE
-        super().__init__(venv, spaces.Box(-np.inf, np.inf, (width,), np.float32))
+        self._seats.batch.keep_final_state()
+        game = self._seats.game
+        self._has_overview = game.id == "soccer/soccer_twos-v0"
+        self.state_size = OVERVIEW_SIZE if self._has_overview else game.state_layout.size
+        super().__init__(venv, spaces.Box(-np.inf, np.inf, (space.shape[0] + self.state_size,), np.float32))
 
     def policy_kwargs(self) -> dict[str, Any]:
-        return {"critic_inputs": OVERVIEW_SIZE}
+        return {"critic_inputs": self.state_size}
 
     def wrap_actor(self, actor: Actor) -> Actor:
         return actor
 
+    def _state_columns(self, states: np.ndarray, slots: np.ndarray | slice) -> np.ndarray:
+        """From a state per match to the columns of these slots."""
+        matches, players = self._seats.matches[slots], self._seats.columns[slots]
+        if not self._has_overview:
+            return states[matches]
+        needed, places = np.unique(matches, return_inverse=True)
+        return overview(self._seats.game, states[needed])[places, players]
+
     def _with_state(self, obs: Any) -> np.ndarray:
-        seats = self._seats
-        self._states = overview(seats.batch.get_state())[seats.matches, seats.columns]
-        rows = np.empty((self.num_envs, obs.shape[1] + OVERVIEW_SIZE), np.float32)
-        return np.concatenate([obs, self._states], axis=1, out=rows)
+        rows = np.empty((self.num_envs, obs.shape[1] + self.state_size), np.float32)
+        return np.concatenate([obs, self._state_columns(self._seats.batch.state(), slice(None))], axis=1, out=rows)
 
     def reset(self) -> np.ndarray:
         return self._with_state(self.venv.reset())
 
     def step_wait(self) -> VecEnvStepReturn:
         obs, rewards, dones, infos = self.venv.step_wait()
-        # The last state of a match is gone once it has restarted, so the one before it stands in.
-        for slot in dones.nonzero()[0].tolist():
-            last = infos[slot]["terminal_observation"]
-            infos[slot]["terminal_observation"] = np.concatenate([last, self._states[slot]])
+        finished = dones.nonzero()[0]
+        if len(finished):
+            final_states = self._state_columns(self._seats.batch.final_state(), finished)
+            for slot, state in zip(finished.tolist(), final_states, strict=True):
+                infos[slot]["terminal_observation"] = np.concatenate([infos[slot]["terminal_observation"], state])
         return self._with_state(obs), rewards, dones, infos
 
 
-def overview(state: Mapping[str, np.ndarray]) -> np.ndarray:
-    """(matches, players, OVERVIEW_SIZE): the player, its teammate, the opponents from the nearer to the ball, the ball.
+def overview(game: Game, states: np.ndarray) -> np.ndarray:
+    """From SoccerTwos' `batch.state()` to (matches, players, OVERVIEW_SIZE).
 
-    The pitch is turned so that the player attacks +x, and mirrored so that the ball has z ≥ 0.
+    A row has the player, its teammate, the opponents from the nearer to the ball, and the ball. The pitch is turned so
+    that the player attacks +x, and mirrored so that the ball has z ≥ 0.
     """
-    vectors = state["pos"], state["vel"], state["ball_pos"], state["ball_vel"] + state["pending_kick"]
-    rows = np.empty((*state["yaw"].shape, OVERVIEW_SIZE), np.float32)
-    pos, vel, ball, ball_vel = (each.view(complex)[..., 0] for each in vectors)
-    _describe(pos, vel, ball, ball_vel, state["yaw"], rows)
+    layout = game.state_layout
+    parts = layout.split(states.astype(np.float64))
+    names = "pos", "vel", "heading", "ball_pos", "ball_vel"
+    pos, vel, heading, ball, ball_vel = (
+        (parts[name] * layout.parts[name].unit).view(complex)[..., 0] for name in names
+    )
+    if pos.shape[1] != 4:
+        raise ValueError(f"the overview is of two players a side, and this game has {pos.shape[1]} in all")
+    rows = np.empty((*pos.shape, OVERVIEW_SIZE), np.float32)
+    _describe(pos, vel, heading, ball, ball_vel, np.empty((4, 5), complex), np.empty(4), rows)
     return rows
 
 
-@numba.njit(error_model="numpy", fastmath=True)
-def _describe(pos: Any, vel: Any, ball: Any, ball_vel: Any, yaw: Any, rows: Any) -> None:
-    """Vectors are complex numbers. The divisors bring them to a spread of about one."""
-    vectors, distance = np.empty((4, 5), np.complex128), np.empty(4)
+@kernel
+def _describe(
+    pos: Any, vel: Any, headings: Any, ball: Any, ball_vel: Any, vectors: Any, distance: Any, rows: Any
+) -> None:
+    """Vectors are complex numbers. The divisors bring them to a spread of about one.
+
+    `vectors` and `distance` are scratch space for the players of one match.
+    """
     for match in range(len(rows)):
         for player in range(4):
-            heading, to_ball = (
-                complex(math.sin(yaw[match, player]), math.cos(yaw[match, player])),
-                ball[match] - pos[match, player],
-            )
+            heading, to_ball = headings[match, player], ball[match] - pos[match, player]
             distance[player] = math.sqrt(to_ball.real**2 + to_ball.imag**2)
             # Three in the pitch's frame, and two in the player's own.
-            vectors[player, 0], vectors[player, 1], vectors[player, 2] = (
-                pos[match, player] * (1 / 7),
-                vel[match, player] * (1 / 12),
-                heading,
-            )
+            vectors[player, 0] = pos[match, player] * (1 / 7)
+            vectors[player, 1] = vel[match, player] * (1 / 12)
+            vectors[player, 2] = heading
             vectors[player, 3] = to_ball * heading.conjugate() * (2 / (distance[player] + 2))
             vectors[player, 4] = (ball_vel[match] - vel[match, player]) * heading.conjugate() * (1 / 15)
         for player in range(4):
@@ -100,7 +121,3 @@ def _describe(pos: Any, vel: Any, ball: Any, ball_vel: Any, yaw: Any, rows: Any)
             for index, vector in enumerate((ball[match] * (attack / 6), ball_vel[match] * (attack / 10))):
                 rows[match, player, 4 * _PER_PLAYER + 2 * index] = vector.real
                 rows[match, player, 4 * _PER_PLAYER + 2 * index + 1] = mirror * vector.imag
-
-
-with contextlib.suppress(RuntimeError):  # No folder is writable.
-    _describe.enable_caching()

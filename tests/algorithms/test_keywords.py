@@ -14,7 +14,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.utils import ConstantSchedule
 
-from baselines import A2C, CMPO, DQN, MPO, POCA, PPO, RNDDDPG, MaskablePPO
+from baselines import A2C, CMPO, DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, VDN, MaskablePPO
 from baselines.common.options import keywords_of
 from baselines.ppo.parameterized import ParameterizedActorCritic
 from soccer_envs import make_sb3_vec
@@ -57,9 +57,12 @@ def test_the_keywords_of_any_class_are_found():
         *((PPO, name, 0.01) for name in ("gamma", "gae_lambda")),
         (PPO, "clip_range", 1e-5),
         (PPO, "n_steps", 4),
-        (POCA, "target_kl", 1e-12),
-        (POCA, "clip_range_vf", 1e-5),
-        (POCA, "normalize_advantage", False),
+        *((algorithm, "target_kl", 1e-12) for algorithm in (POCA, MAPPO)),
+        *((algorithm, "clip_range_vf", 1e-5) for algorithm in (POCA, MAPPO)),
+        *((algorithm, "normalize_advantage", False) for algorithm in (POCA, MAPPO)),
+        *((MAPPO, name, 1e-5) for name in ("ent_coef", "clip_range", "gae_lambda")),
+        (MAPPO, "n_steps", 4),
+        (QMIX, "tau", 0.1),
         (MPO, "dual_learning_rate", 0.5),
         (MPO, "epsilon", 1e-9),
         (MPO, "train_freq", (4, "step")),
@@ -122,6 +125,8 @@ def test_a_schedule_is_read_afresh_for_each_round(algorithm, name):
         (RNDDDPG, "excluded_kinds", [0]),
         (RNDDDPG, "independent", True),
         (POCA, "team_size", 1),
+        (QMIX, "team_size", 2),
+        (MAPPO, "normalize_values", False),
         (PPO, "use_sde", True),
         (A2C, "use_rms_prop", True),
     ],
@@ -175,6 +180,13 @@ def test_some_keywords_change_through_load_only():
         (PPO, None, {"policy": "CnnPolicy"}, "image"),
         (PPO, None, {"policy": "MultiInputPolicy"}, "Dict"),
         (PPO, None, {"target_kl": -1}, "target_kl"),
+        (MAPPO, BOX, {}, "only Box.*flat actions"),
+        (MAPPO, None, {"team_size": 3}, "team_size is 3"),
+        (MAPPO, None, {"policy_kwargs": {"team_size": 2}}, "team_size.*MAPPO itself"),
+        (MAPPO, None, {"policy": stable_baselines3.ppo.MlpPolicy}, "MAPPOPolicy"),
+        (QMIX, BOX, {}, "QMIX takes Discrete"),
+        (QMIX, None, {"policy_kwargs": {"hypernet_arch": [0]}}, "hypernet_arch"),
+        (VDN, None, {"policy_kwargs": {"critic_inputs": 2}}, "critic_inputs"),
         (A2C, None, {"rms_prop_eps": 0.1}, "rms_prop_eps"),
         (MaskablePPO, None, {"policy_kwargs": {"critic_inputs": 2}}, "critic_inputs"),
     ],
@@ -202,6 +214,8 @@ def test_junk_for_any_keyword_is_named(name, junk):
         (MPO, {"flat_actions": False}, "flat_actions=True"),
         (PPO, {"messages": "observation"}, "MultiInputPolicy"),
         (PPO, {"messages": 4}, "only zeros"),
+        (MAPPO, {"messages": 4}, "no messages"),
+        (VDN, {}, "Discrete.*without parameters"),
         (RNDDDPG, {"messages": 4}, "only zeros"),
         (RNDDDPG, {"messages": 4, "flat_actions": False}, "only zeros"),
         (RNDDDPG, {"actions": "high", "flat_actions": False}, "with a parameter"),

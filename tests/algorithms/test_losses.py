@@ -18,8 +18,8 @@ from baselines.common.returns import traced_returns
 from baselines.ddpg.losses import actor_loss, inverted_gradient
 from baselines.ddpg.networks import CRITICS, Design
 from baselines.mpo import losses
-from baselines.poca.losses import branch_clipped_loss, clipped_value_loss
 from baselines.poca.policies import TeamCritic
+from baselines.ppo.losses import clipped_policy_loss, clipped_value_loss
 
 seeds = st.integers(0, 2**31)
 
@@ -120,9 +120,9 @@ def test_traced_returns_by_hand():
     assert_close(returns, column(6.5, 10, 3))
 
 
-def test_pocas_clipping_by_hand():
+def test_clipping_by_hand():
     ratios = tensor([[1.5, 0.5], [1.5, 0.5]])
-    loss = branch_clipped_loss(ratios.log(), torch.zeros(2, 2), tensor([[1.0], [-1.0]]), clip=0.2)
+    loss = clipped_policy_loss(ratios.log(), torch.zeros(2, 2), tensor([[1.0], [-1.0]]), clip=0.2)
     assert loss.item() == pytest.approx(-(1.2 + 0.5 - 1.5 - 0.8) / 4)
     assert clipped_value_loss(tensor([0.9]), tensor([0.0]), tensor([1.0]), clip=0.2).item() == pytest.approx(0.64)
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, Combine
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from torch import nn
 
-from baselines import DQN, MPO, POCA, PPO, RNDDDPG, MaskablePPO
+from baselines import DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, MaskablePPO
 from soccer_envs import make_sb3_vec
 from tests.algorithms.small import ALL, BOX, VECTOR, env_for, small, weights
 from tests.algorithms.toys import Corridor, many
@@ -42,7 +42,7 @@ def modules(network, kind):
 
 @pytest.mark.parametrize(("algorithm", "actions"), [*((each, None) for each in ALL), (MPO, BOX)])
 def test_a_users_networks_are_trained_saved_and_part_of_the_actor(algorithm, actions, tmp_path):
-    net_arch = [7] if algorithm is DQN else {"pi": [7], "vf": [12]}
+    net_arch = [7] if issubclass(algorithm, DQN) else {"pi": [7], "vf": [12]}
     model = small(algorithm, env_for(algorithm, actions=actions), policy_kwargs={**OWN, "net_arch": net_arch})
     (actor,) = model.policy.actors()
     extractors = modules(actor, Extractor)
@@ -52,7 +52,7 @@ def test_a_users_networks_are_trained_saved_and_part_of_the_actor(algorithm, act
         (each.layers[0].weight != old).all() for each, old in zip(extractors, before, strict=True)
     )
     assert modules(actor, nn.ELU) and not modules(model.policy, nn.ReLU | nn.Tanh)
-    assert {7} | ({12} if algorithm is not DQN else set()) <= {
+    assert {7} | (set() if issubclass(algorithm, DQN) else {12}) <= {
         each.out_features for each in modules(model.policy, nn.Linear)
     }
     assert isinstance(model.policy.optimizer, torch.optim.AdamW)
@@ -77,9 +77,11 @@ def test_only_the_critic_sees_the_critics_inputs(algorithm, hfo, extractor):
     rows = torch.rand(2, env.observation_space.shape[0], requires_grad=True)
     if algorithm is POCA:
         scores, values = policy.log_probs(rows), policy.team_values(rows[None], torch.zeros(1, 2, 1))[0]
+    elif algorithm is MPO:
+        scores, values = policy(rows)[:2]
     else:
-        outputs = policy(rows)[:2] if algorithm is MPO else policy.heads(rows)
-        scores, values = outputs[0], outputs[-1]
+        distribution, values = policy.heads(rows)
+        scores = distribution.log_probs
     of_scores, of_values = (
         torch.autograd.grad(each.square().sum(), rows, retain_graph=True)[0] for each in (scores, values)
     )
@@ -91,7 +93,7 @@ def test_only_the_critic_sees_the_critics_inputs(algorithm, hfo, extractor):
     torch.testing.assert_close(program.module()(seen), policy.actors()[0](seen))
 
 
-@pytest.mark.parametrize("algorithm", [PPO, MPO, POCA])
+@pytest.mark.parametrize("algorithm", [PPO, MPO, POCA, MAPPO])
 def test_the_critic_can_have_its_own_extractor(algorithm):
     model = small(algorithm, policy_kwargs={**OWN, "share_features_extractor": False})
     before = [each.layers[0].weight.clone() for each in modules(model.policy, Extractor)]
@@ -99,13 +101,13 @@ def test_the_critic_can_have_its_own_extractor(algorithm):
     assert len(after) == 2 and all((new != old).all() for new, old in zip(after, before, strict=True))
 
 
-@pytest.mark.parametrize("algorithm", [MPO, DQN, RNDDDPG, PPO, POCA, MaskablePPO])
+@pytest.mark.parametrize("algorithm", [MPO, DQN, RNDDDPG, PPO, POCA, MaskablePPO, MAPPO, QMIX])
 @pytest.mark.parametrize(
     ("policy", "observations", "extractor"),
     [("CnnPolicy", IMAGE, NatureCNN), ("MultiInputPolicy", spaces.Dict(picture=IMAGE, rest=VECTOR), CombinedExtractor)],
 )
 def test_images_go_through_a_convolution(algorithm, policy, observations, extractor):
-    if algorithm is POCA and policy == "MultiInputPolicy":
+    if algorithm in (POCA, MAPPO) and policy == "MultiInputPolicy":
         with pytest.raises(ValueError, match="MultiInputPolicy"):
             small(algorithm, env_for(algorithm, observations), policy)
         return

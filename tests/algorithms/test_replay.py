@@ -4,9 +4,9 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baselines import DQN, MPO, POCA, RNDDDPG
+from baselines import DQN, MPO, RNDDDPG
 from baselines.common.replay import SequenceReplay
-from tests.algorithms.toys import Corridor, many
+from tests.algorithms.toys import Corridor
 
 CPU = torch.device("cpu")
 
@@ -64,14 +64,6 @@ def test_a_time_out_bootstraps_and_a_goal_does_not(algorithm, space, times_out, 
     with torch.no_grad():
         targets = model._targets(model.replay_buffer.sample(1, 6, torch.arange(1)), 0)
     assert targets["returns"].tolist() == pytest.approx([6, 11, last_return] * 2)
-
-
-@pytest.mark.parametrize(("times_out", "last_return"), [(False, 1), (True, 1 + 0.5 * 30)])
-def test_the_same_for_poca(times_out, last_return):
-    env = many(lambda: Corridor(spaces.Discrete(2), times_out), 2)
-    model = POCA("MlpPolicy", env, gamma=0.5, gae_lambda=0, n_steps=4, batch_size=8).learn(8)
-    model._value = lambda team_obs: 10 * team_obs[:, 0, 0]
-    assert model._returns(torch.tensor([0.0, 10, 20, 0])).tolist() == [6, 11, last_return, 6]
 
 
 def test_a_saved_replay_is_loaded_and_added_to(tmp_path):

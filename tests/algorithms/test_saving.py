@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from stable_baselines3.common.callbacks import CheckpointCallback
 
-from baselines import DQN, MPO, POCA, PPO, RNDDDPG
+from baselines import DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG
 from baselines.common import algorithm as base
 from tests.algorithms.small import ALL, BOX, env_for, small, weights
 
@@ -49,7 +49,15 @@ def test_paths_and_files_are_taken_as_in_stable_baselines3(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "keywords"), [(POCA, {}), (DQN, {"tau": 0.5}), (MPO, {"overlap": True}), (RNDDDPG, {"overlap": True})]
+    ("algorithm", "keywords"),
+    [
+        (POCA, {}),
+        (MAPPO, {"team_size": 2}),
+        (DQN, {"tau": 0.5}),
+        (QMIX, {"team_size": 2, "overlap": True}),
+        (MPO, {"overlap": True}),
+        (RNDDDPG, {"overlap": True}),
+    ],
 )
 def test_saving_in_mid_learn_after_time_outs_changes_nothing(algorithm, keywords, tmp_path):
     callback = CheckpointCallback(7, str(tmp_path), save_replay_buffer=True)

@@ -119,4 +119,4 @@ class Noise(gymnasium.Env):
         return self.observation_space.sample(), self.np_random.normal(), False, self.steps == 5, {}
 
     def action_masks(self):
-        return np.ones(self.action_space.n, bool)
+        return np.ones(spaces.flatdim(self.action_space), bool)

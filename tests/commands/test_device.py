@@ -10,8 +10,8 @@ from baselines.training.learner import Learner
 from baselines.training.recipes import resolve_settings
 from tests.pretend_gpu import on_gpu, pretend_gpu
 
-RECIPES = [f"soccer_twos-{algo}" for algo in ("mpo", "cmpo", "dqn", "ppo", "a2c", "poca")]
-RECIPES += [f"hfo-{algo}" for algo in ("rnd-comm", "rnd-comm-paper", "ppo", "maskable-ppo")]
+RECIPES = [f"soccer_twos-{algo}" for algo in ("mpo", "cmpo", "dqn", "ppo", "a2c", "poca", "mappo")]
+RECIPES += [f"hfo-{algo}" for algo in ("rnd-comm", "rnd-comm-paper", "ppo", "maskable-ppo", "mappo", "qmix")]
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_mirror_images_encode_alike_and_act_in_mirror():
     )
     assert (flipped != mirror_flipped).float().mean() > 0.95
     assert ((features - mirror_features).abs().amax(1) < 0.01).float().mean() > 0.95
-    np.testing.assert_allclose(overview(batch.get_state()), overview(mirror.get_state()), atol=1e-4)
+    np.testing.assert_allclose(overview(batch.game, batch.state()), overview(batch.game, mirror.state()), atol=1e-4)
 
 
 @given(st.lists(st.sampled_from([0, 0.001, 0.3, 5]), min_size=1, max_size=6).filter(any), st.integers(6, 300))

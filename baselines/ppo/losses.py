@@ -1,11 +1,15 @@
-"""MA-POCA's losses, as pure functions."""
+"""The losses of POCA and MAPPO, as pure functions."""
 
 import torch
 from torch import Tensor
 
 
-def branch_clipped_loss(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """PPO's loss with the ratio of each branch clipped on its own. `advantages` broadcasts over the branches."""
+def standardized(advantages: Tensor) -> Tensor:
+    return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
+
+def clipped_policy_loss(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """PPO's loss. Each entry's ratio is clipped on its own, be it that of a whole action or of one branch."""
     ratio = (log_probs - old_log_probs).exp()
     return -torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
 

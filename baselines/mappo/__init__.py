@@ -1,0 +1,1 @@
+"""MAPPO: PPO with a centralised critic (Yu et al., 2022)."""
