@@ -14,8 +14,13 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 OURS = {"soccer_envs", "baselines"}
-# The extra whose packages each folder may import.
-EXTRA_OF_FOLDER = {"baselines/cluster": "ray", "soccer_envs/twos/bridge": "unity"}
+# The extra whose packages each folder or file may import.
+EXTRA_OF_PATH = {
+    "baselines/cluster": "ray",
+    "soccer_envs/adapters/benchmarl.py": "benchmarl",
+    "soccer_envs/adapters/torchrl.py": "torchrl",
+    "soccer_envs/twos/bridge": "unity",
+}
 # Needed, though no import statement of ours names them.
 USED_INDIRECTLY = {
     "onnxscript",  # by torch.onnx.export
@@ -67,10 +72,10 @@ def providers():
 
 def test_the_source_imports_what_is_declared_and_nothing_else(providers):
     plain = set(declared())
-    extras = {folder: set(declared(extra)) for folder, extra in EXTRA_OF_FOLDER.items()}
+    extras = {place: set(declared(extra)) for place, extra in EXTRA_OF_PATH.items()}
     undeclared, unused = [], plain.union(*extras.values()) - USED_INDIRECTLY
     for path in (path for package in OURS for path in (ROOT / package).rglob("*.py")):
-        allowed = plain.union(*(names for folder, names in extras.items() if path.is_relative_to(ROOT / folder)))
+        allowed = plain.union(*(names for place, names in extras.items() if path.is_relative_to(ROOT / place)))
         for module in imported_modules(path):
             packages = providers.get(module, {canonicalize_name(module)})
             unused -= packages
