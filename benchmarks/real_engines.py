@@ -1,4 +1,4 @@
-"""python -m benchmarks.real_engines: policies on the real HFO server, and a check that closed envs leave nothing."""
+"""python -m benchmarks.real_engines: scores and returns on the real HFO server, and what closed envs leave behind."""
 
 import shlex
 import sys
@@ -13,7 +13,8 @@ import psutil
 from baselines.judging.matches import play
 from baselines.judging.report import rate
 from benchmarks.timing import HFO, TWOS
-from soccer_envs import make_batch, make_game
+from soccer_envs import TASKS, load_policy, make_batch, make_game
+from tests.hfo.published import PublishedReward
 
 STRIKER = {"offense_agents": 1, "defense_npcs": 1, "features": "high", "actions": ["kick_to", "intercept", "shoot"]}
 UNITY_STAND_IN = Path(__file__).parent.parent / "tests" / "bridges" / "unity_player.py"
@@ -28,6 +29,39 @@ def compare(env_id: str, policy: str, episodes: int, options: dict[str, Any], re
         click.echo(
             f"{Path(policy).name}, {game.backend}: {game.outcomes[1]} {share}, {results.lengths.mean():.1f} steps"
         )
+
+
+def published_returns(episodes: int, **backend: Any) -> np.ndarray:
+    """A row per episode of `scripted` on hfo_empty_goal: the return that we pay, and the one from the features.
+
+    Of the last step, only a goal's 5 counts, since the server never shows that step's state.
+    """
+    returns = np.zeros((episodes, 2))
+    with make_batch(TASKS["hfo_empty_goal"].id, **backend) as batch:
+        policy, (obs, _) = load_policy("scripted", batch.game), batch.reset(seed=0)
+        for episode in returns:
+            published = PublishedReward(number=11)
+            while True:
+                obs, rewards, _, _, info = batch.step({key: rows[None] for key, rows in policy(obs[0]).items()})
+                if info["outcome"][0]:
+                    episode += 5 * batch.events["goal"][0, 0]
+                    break
+                holder = batch._engine.holder(0) if backend else batch.get_state()["holder"][0]  # type: ignore[attr-defined]
+                episode += rewards[0, 0], published(obs[0, 0], holder[1], scored=False)
+    return returns
+
+
+def check_published_return(episodes: int) -> None:
+    """Fail unless the published return on the server is within 2% of what our simulator pays."""
+    ours, real = published_returns(4 * episodes), published_returns(episodes, backend="server")
+    for name, returns in (("native", ours), ("server", real)):
+        (paid, published), error = returns.mean(axis=0), returns[:, 1].std() / np.sqrt(len(returns))
+        click.echo(
+            f"hfo_empty_goal, {name}, {len(returns)} episodes: we pay {paid:.4f}, "
+            f"and the features give {published:.4f} (standard error {error:.4f})"
+        )
+    if abs(real[:, 1].mean() / ours[:, 0].mean() - 1) > 0.02:
+        raise click.ClickException("the published return on the server is more than 2% from ours")
 
 
 def open_and_close(env_id: str, real: dict[str, Any]) -> None:
@@ -57,6 +91,7 @@ def main(episodes: int, official: str | None) -> None:
     server = {"backend": "server"}
     compare(HFO, "champion", episodes, {}, server)
     compare(HFO, "striker", episodes, STRIKER, server)
+    check_published_return(episodes)
     open_and_close(HFO, server)
     with tempfile.TemporaryDirectory() as scratch:
         build = Path(scratch, "SoccerTwos")

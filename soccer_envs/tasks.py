@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 # The game options that a caller may give to a task. All others are frozen, also where it leaves the default.
 FREE_OPTIONS = frozenset(
     {"reward", "start", "flat_actions", "messages", "hearing", "render_mode", "overlays"}
@@ -40,7 +42,7 @@ class Task:
         """Refuse a value of a frozen setting, unless it is the task's own."""
         listed = isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
         value = "+".join(given) if listed else given
-        if not isinstance(value, str | int | float | None) or value != frozen:
+        if isinstance(value, np.ndarray) or value != frozen:
             raise ValueError(
                 f"{self.id} has {name}={frozen!r} frozen, and cannot take {given!r:.80}: for that, use {self.game}"
             )

@@ -1,6 +1,7 @@
 """PettingZoo's parallel API: a batch of one match."""
 
 import contextlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from pettingzoo import ParallelEnv
 
 from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.batch import ResetNeeded
+from soccer_envs.core.checks import whole_number
 from soccer_envs.core.game import NATIVE, RENDER_MODES
 from soccer_envs.core.seating import Seating
 from soccer_envs.core.settings import CHANGEABLE, Settings
@@ -41,6 +43,8 @@ class SoccerParallelEnv(Settings, ParallelEnv):
         self._env_id, self._options = env_id, options
         # The limit that holds from the next reset on, if it was changed.
         self._next_max_cycles: int | None = None
+        # The decisions until this view ends the episode, or None if it leaves that to the engine.
+        self._cycles_left: int | None = None
 
         self._checks = {agent: ActionCheck({agent: space}) for agent, space in self.action_spaces.items()}
         self._obs_windows = {agent: unpadded(space) for agent, space in self.observation_spaces.items()}
@@ -56,11 +60,16 @@ class SoccerParallelEnv(Settings, ParallelEnv):
 
     @max_cycles.setter
     def max_cycles(self, max_cycles: int) -> None:
-        if self.batch.game.backend != NATIVE:  # A real engine keeps its limit, and PettingZoo's checks allow no error.
-            return
+        limit: int | None = whole_number("max_cycles", max_cycles, 1)
+        if not self._calls_time_itself(limit):
+            given = {key: value for key, value in self._options.items() if key in self.batch.game.option_names()}
+            limit = make_limited_game(self._env_id, given, max_cycles).max_cycles
+        self._next_max_cycles = limit
+
+    def _calls_time_itself(self, limit: int | None) -> bool:
+        """Whether this view ends episodes at `limit`. It does on a real engine, whose own limit is higher."""
         game = self.batch.game
-        given = {key: value for key, value in self._options.items() if key in game.option_names()}
-        self._next_max_cycles = make_limited_game(self._env_id, given, max_cycles).max_cycles
+        return game.backend != NATIVE and limit is not None and limit < (game.max_cycles or math.inf)
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[self._known(agent)]
@@ -72,10 +81,13 @@ class SoccerParallelEnv(Settings, ParallelEnv):
         """`options` may hold a `state`, a `teammate` and an `opponent`."""
         if isinstance(options, Mapping):  # PettingZoo's own checks pass {"options": 1}.
             options = {key: value for key, value in options.items() if key != "options"}
-        if self._next_max_cycles in (None, self.batch.game.max_cycles):
+        limit = self._next_max_cycles
+        cycles_left = limit if self._calls_time_itself(limit) else None
+        if cycles_left or limit in (None, self.batch.game.max_cycles):
             obs, info = self._seating.reset(seed, options)
         else:
             obs, info = self._reset_new_batch(seed, options)
+        self._cycles_left = cycles_left
         if seed is not None:
             self.np_random = np.random.default_rng(seed)
         return self._begin(obs), self._infos(info)
@@ -94,6 +106,10 @@ class SoccerParallelEnv(Settings, ParallelEnv):
             raise ValueError(f"no action for {', '.join(agent for agent in agents if agent not in actions)}")
         obs, rewards, terminated, truncated, info = self._seating.step(self._batch_actions(actions))
         ended, timed_out, everyones_rewards = bool(terminated[0]), bool(truncated[0]), rewards[0].tolist()
+        if self._cycles_left is not None and not ended:
+            self._cycles_left -= 1
+            if not self._cycles_left:
+                timed_out, info = True, {**info, "outcome": [self.batch.game.time_outcome]}
         if ended or timed_out:
             self.agents = []
         return (

@@ -15,6 +15,7 @@ import soccer_envs
 from baselines.judging.matches import play
 from soccer_envs.hfo import constants as c
 from tests.bridges.conftest import engine_processes
+from tests.hfo.published import PublishedReward
 from tests.hfo.traces import HFO
 
 
@@ -45,6 +46,38 @@ def test_rewards_follow_from_the_features_and_do_not_jump_at_the_end(server, fea
     np.testing.assert_array_equal(info["final_obs"], before)
     np.testing.assert_array_equal(rewards, 5)
     assert np.abs(obs - before).max() > 0.3
+
+
+def test_the_published_task_pays_what_follows_from_the_features(server):
+    with soccer_envs.make_batch(soccer_envs.TASKS["hfo_empty_goal"].id, **server) as batch:
+        obs, _ = batch.reset(seed=0)
+        for _ in range(2):
+            published, total = PublishedReward(number=11), 0
+            while True:
+                obs, rewards, _, _, info = batch.step(acting(batch, obs))
+                if info["outcome"][0]:
+                    break
+                total += rewards[0, 0]
+                holder = batch._engine.holder(0)[1]
+                assert rewards[0, 0] == pytest.approx(published(obs[0, 0], holder, scored=False), abs=1e-3)
+            assert total > 3.5 and rewards[0, 0] == 5
+
+
+def test_an_assigned_max_cycles_takes_effect(server):
+    env = pettingzoo.make("parallel", HFO, offense_agents=1, actions=["noop"], max_cycles=6, **server).unwrapped
+    lengths = []
+    for limit in (3, 9, 9):
+        env.max_cycles = limit
+        env.reset()
+        steps = 0
+        while env.agents:
+            *_, truncations, infos = env.step({"offense_0": env.action_space("offense_0").sample()})
+            steps += 1
+        lengths.append(steps)
+        assert truncations["offense_0"] and infos["offense_0"]["outcome"] == c.OUT_OF_TIME
+    env.close()
+    # The stand-in's first episode is two cycles short, and the higher limit starts a new one.
+    assert (lengths[0], lengths[2]) == (3, 9)
 
 
 def test_roles_sides_and_the_first_observation(server):

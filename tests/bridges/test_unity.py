@@ -72,6 +72,26 @@ def test_pettingzoo_accepts_it(unity):
     env.close()
 
 
+def test_an_assigned_max_cycles_ends_the_episode_or_is_refused(unity):
+    env = pettingzoo.make("parallel", TWOS, **unity).unwrapped
+    with pytest.raises(ValueError, match="max_cycles at 1,000"):
+        env.max_cycles = 2000
+    env.max_cycles = 3
+    env.reset(seed=0)
+    ends = [env.step(dict.fromkeys(env.agents, (0, 0, 0)))[3]["blue_0"] for _ in range(3)]
+    env.close()
+    assert ends == [False, False, True] and not env.agents
+
+
+def test_a_task_with_flat_actions(unity):
+    task, seen = soccer_envs.TASKS["twos_scripted"], []
+    for flat, action in ((True, 11), (False, (1, 0, 2))):
+        with soccer_envs.make_batch(task.id, reward="sparse", flat_actions=flat, **unity) as batch:
+            batch.reset(seed=0)
+            seen.append(batch.step([[action, action]])[0])
+    np.testing.assert_array_equal(*seen)
+
+
 def test_more_matches_than_fields_take_more_builds(unity, monkeypatch):
     monkeypatch.setenv("STAND_IN_FIELDS", "2")
     with soccer_envs.make_batch(TWOS, 3, **unity) as batch:

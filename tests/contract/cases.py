@@ -9,6 +9,7 @@ from soccer_envs.core.trees import put, tree_map, unpadded
 TWOS, HFO = "soccer/soccer_twos-v0", "soccer/hfo-v0"
 CASES = {
     "twos": (TWOS, {}),
+    "twos-flat": (TWOS, {"flat_actions": True, "kick": "random"}),
     "hfo": (HFO, {}),
     "hfo-uneven": (
         HFO,

@@ -14,7 +14,7 @@ from pettingzoo import test as checks
 
 from soccer_envs import NetworkPolicy, Seats, make_batch, make_game, make_sb3_vec
 from soccer_envs.core.trees import Layout
-from tests.contract.cases import HFO, TWOS, leaves, same
+from tests.contract.cases import HFO, TWOS, both_games, leaves, same
 from tests.networks import Counter, constant_file, counting_network
 
 VIEWS = {
@@ -283,3 +283,32 @@ def test_a_partial_reset_is_that_of_gymnasiums_own_vector_env(mode):
     if mode == "Disabled":
         with pytest.raises(ValueError, match="match 0 is over"):
             ours.step(actions)
+
+
+@both_games
+def test_a_plain_batch_takes_a_state_that_was_saved_with_players_seated(env_id):
+    seated, plain = make_batch(env_id, 2, teammate="random"), make_batch(env_id, 2)
+    seated.reset(seed=0)
+    saved = seated.get_state()
+    plain.set_state(saved)
+    assert "policy_rng" in saved and same(plain.get_state(), seated.batch.get_state())
+
+
+@both_games
+def test_a_state_from_json_is_taken_before_the_first_reset(env_id):
+    source, fresh = make_batch(env_id, 2), make_batch(env_id, 2)
+    source.reset(seed=0, options={"state": {"rng": np.array([2**64 - 3, 5], np.uint64)}})
+    fresh.set_state({name: values.tolist() for name, values in source.get_state().items()})
+    assert same(fresh.get_state(), source.get_state())
+
+
+def test_seats_play_a_game_without_agents_and_the_views_refuse_it():
+    options = {"offense_agents": 0, "offense_npcs": 2}
+    seats = Seats(make_batch(HFO, 3, max_cycles=2, **options), np.zeros((3, 0), bool))
+    seats.reset(seed=0)
+    for _ in range(2):
+        seats.step()
+    assert seats.outcome.tolist() == [4, 4, 4]
+    for make in (gymnasium.make, make_sb3_vec, lambda *ids, **given: pettingzoo.make("parallel", *ids, **given)):
+        with pytest.raises(ValueError, match="no agents"):
+            make(HFO, **options)

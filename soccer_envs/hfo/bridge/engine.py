@@ -11,10 +11,10 @@ from soccer_envs.core.engine import EngineError
 from soccer_envs.core.trees import Tree
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.actions import ActionFormat
-from soccer_envs.hfo.bridge.positions import POSITIONS, read_positions, write_events
+from soccer_envs.hfo.bridge.positions import POSITIONS, read_positions, write_events, write_possession_events
 from soccer_envs.hfo.bridge.server import Server, agent_numbers
 from soccer_envs.hfo.events import FIRST_KICK, TOUCH
-from soccer_envs.hfo.features import KICKABLE, feature_names
+from soccer_envs.hfo.features import feature_names
 from soccer_envs.hfo.menu import ACTIONS
 from soccer_envs.hfo.state import ORDER
 
@@ -46,6 +46,7 @@ class ServerEngine(RealEngine):
         self._home, self._flags, self._private_network = home, flags, private_network
         self._numbers = agent_numbers(roster)
         self._sides = roster["side"][actions.players]
+        self._sides_and_numbers = np.column_stack([self._sides, self._numbers])
         team_sizes = [int(np.sum(roster["side"] == side)) for side in self._sides]
         self._feature_names = [feature_names(features, size - 1, len(roster) - size) for size in team_sizes]
         self._accepted_index = [names.index("last_action_accepted") for names in self._feature_names]
@@ -55,6 +56,7 @@ class ServerEngine(RealEngine):
         self._obs = np.zeros((num_envs, len(team_sizes), max(map(len, self._feature_names))), np.float32)
         self._positions = np.zeros((num_envs, len(team_sizes)), POSITIONS)
         self._has_kicked = np.zeros((num_envs, len(team_sizes)), bool)
+        self._has_reached = np.zeros_like(self._has_kicked)
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         with self._closing_on_failure():
@@ -109,12 +111,13 @@ class ServerEngine(RealEngine):
     def _record_step(self, match: int, actions: np.ndarray, outcome: int, events: np.ndarray) -> None:
         """Update a match's observations, and write its events. `actions` has HFO's number for each agent's action."""
         before = self._positions[match].copy()
-        could_kick = self._obs[match, :, KICKABLE[self._features]] > 0
         # The server never sends an episode's last state, so the one before is kept.
         if outcome == c.RUNNING:
             self._take_features(match)
         write_events(before, self._positions[match], self._sides, outcome, events)
-        for agent in could_kick.nonzero()[0]:
+        possession = self._sides_and_numbers, self.holder(match), not self._mid_episode[match], self._has_reached[match]
+        write_possession_events(before, self._positions[match], *possession, events)
+        for agent in before["kickable"].nonzero()[0]:
             accepted = outcome != c.RUNNING or self._obs[match, agent, self._accepted_index[agent]] > 0
             if actions[agent] in _KICKS and accepted:
                 events[agent, TOUCH] = 1
@@ -130,11 +133,15 @@ class ServerEngine(RealEngine):
         matches = chosen.nonzero()[0].tolist()
         for match in matches:
             self._take_features(match)
-        self._finished[matches] = self._has_kicked[matches] = False
+        self._finished[matches] = self._has_kicked[matches] = self._has_reached[matches] = False
         obs[matches] = self._obs[matches]
 
     def info(self, obs: np.ndarray) -> dict[str, np.ndarray]:
         return self._actions.info(obs, self._pipeline)
+
+    def holder(self, match: int) -> tuple[int, int]:
+        """The side and the number of the last player near the ball, or a number of -1."""
+        return self._servers[match].holder
 
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         """A live (matches, agents, 2) view of where the agents see themselves, and each agent's index in it."""

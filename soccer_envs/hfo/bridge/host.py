@@ -26,12 +26,20 @@ _LAUNCHER = Path(__file__).with_name("launcher.py")
 _AGENT_REQUEST = re.compile(r"Waiting for player-controlled agent.* team_name=(\w+),.* play_goalie=(\w+)")
 
 
+class Holder(Protocol):
+    """The last player near the ball. The side is 1 or -1, and the number is -1 for nobody."""
+
+    side: int
+    unum: int
+
+
 class Agent(Protocol):
     """What we use of HFO's `HFOEnvironment`, once it is connected."""
 
     def act(self, action: int, *parameters: float) -> None: ...
     def step(self) -> int: ...
     def getUnum(self) -> int: ...
+    def playerOnBall(self) -> Holder: ...
     def getState(self) -> np.ndarray: ...
 
 
@@ -46,13 +54,14 @@ def find_free_ports() -> int:
 
 
 def run_agent(agent: Agent, env: Connection, max_pause: float) -> NoReturn:
-    """Send the env a status, uniform number and features, play the action that it answers with, and repeat."""
+    """Send the env a status, uniform number, last holder and features, play the action that comes back, and repeat."""
     # The first observation is from before the kick-off, and the second may lack the other players.
     for _ in range(2):
         agent.act(_NOOP)
         status = agent.step()
     while status != _SERVER_DOWN:
-        env.send((status, agent.getUnum(), agent.getState().tobytes()))
+        holder = agent.playerOnBall()
+        env.send((status, agent.getUnum(), (holder.side, holder.unum), agent.getState().tobytes()))
         if not env.poll(max_pause):
             sys.exit(f"no step came for {max_pause:g} s, and the server would now play on without its agents")
         agent.act(*env.recv())

@@ -84,6 +84,8 @@ class Server:
         self._numbers = list(numbers)
         self._private_network = private_network
         self.features: list[np.ndarray] = []
+        # The side and the number of the last player near the ball, as the referee announces them.
+        self.holder = (0, -1)
         self._launch()
 
     def _launch(self) -> None:
@@ -115,7 +117,7 @@ class Server:
             raise self._failure("has stopped") from None
 
     def receive(self, seconds: float) -> int:
-        """Wait for the step, update `features`, and return HFO's status.
+        """Wait for the step, update `features` and `holder`, and return HFO's status.
 
         If that status ends an episode, the features already belong to the next one.
         """
@@ -128,12 +130,13 @@ class Server:
                 answers.append(agent.recv())
         except (EOFError, OSError):
             raise self._failure("has stopped") from None
-        statuses, numbers, features = zip(*answers, strict=True)
+        statuses, numbers, holders, features = zip(*answers, strict=True)
         if list(numbers) != self._numbers:
             raise self._failure(f"gave its agents the uniform numbers {list(numbers)}, and not {self._numbers}")
         if len(set(statuses)) > 1:
             raise self._failure(f"is out of step with its agents, which report different statuses: {statuses}")
         self.features = [np.frombuffer(each, np.float32) for each in features]
+        self.holder = holders[0]
         return statuses[0]
 
     @property

@@ -3,6 +3,7 @@
 import os
 from array import array
 from multiprocessing.connection import Client
+from types import SimpleNamespace
 
 PARAMETERS = [2, 1, 1, 2, 3, 2, 2, 0, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0, 0, 0]
 REORIENT, SERVER_DOWN = 19, 5
@@ -12,7 +13,7 @@ class HFOEnvironment:
     def connectToServer(self, feature_set, config_dir, server_port, server_addr, team_name, play_goalie):
         self.server = Client(("127.0.0.1", server_port))
         self.server.send((feature_set, team_name, play_goalie))
-        _, self.number, self.features = self.server.recv()
+        _, self.number, self.holder, self.features = self.server.recv()
 
     def act(self, action, *params):
         assert len(params) == PARAMETERS[action]
@@ -23,13 +24,16 @@ class HFOEnvironment:
     def step(self):
         try:
             self.server.send(self.order)
-            status, _, self.features = self.server.recv()
+            status, _, self.holder, self.features = self.server.recv()
         except (EOFError, OSError):
             return SERVER_DOWN
         return status
 
     def getState(self):
         return array("f", self.features)
+
+    def playerOnBall(self):
+        return SimpleNamespace(side=self.holder[0], unum=self.holder[1])
 
     def getUnum(self):
         return self.number
