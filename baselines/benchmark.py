@@ -70,6 +70,9 @@ def main(
         require_unused(folder)
     with locked(folder):
         for name, trial in plan.trials.items():
+            # The seeds of an algorithm share a mean, so they must share their settings. The first stands for all.
+            for sibling in sorted((folder / name).parent.glob("seed*"))[:1]:
+                trial.require_own(sibling, any_seed=True)
             trial.require_own(folder / name)
         left = {name: trial for name, trial in plan.trials.items() if not _is_scored(folder / name, matches)}
         for name, labels in plan.fixed.items():

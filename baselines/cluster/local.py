@@ -26,14 +26,19 @@ def _end_with_parent() -> None:
 def run_locally(trials: dict[str, Trial], folder: Path, workers: int) -> Iterator[tuple[str, Metrics]]:
     """Each trial's name and metrics, as it ends. Its run is in `folder / name`."""
     waiting = deque(trials)
-    running: dict[Future[Metrics], str] = {}
-    # Not forks, since torch's threads do not survive one.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+    running: dict[Future[Metrics], tuple[str, ProcessPoolExecutor]] = {}
+    try:
         while waiting or running:
-            # The pool starts whatever it has been given, even after Ctrl-C, so it gets no more than it can run.
             while waiting and len(running) < workers:
+                # A process each, so that one which is killed takes no other with it. Torch does not survive a fork.
                 name = waiting.popleft()
-                running[pool.submit(trials[name].finish, folder / name)] = name
+                process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
+                running[process.submit(trials[name].finish, folder / name)] = name, process
             done = next(as_completed(running))
+            name, process = running.pop(done)
+            process.shutdown()
             error = done.exception()
-            yield running.pop(done), {"error": last_line(error)} if error else done.result()
+            yield name, {"error": last_line(error)} if error else done.result()
+    finally:
+        for _, process in running.values():
+            process.shutdown()

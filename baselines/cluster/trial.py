@@ -28,9 +28,10 @@ class Trial:
     seed: int = 0
     labels: dict[str, Any] = field(default_factory=dict)
 
-    def require_own(self, folder: Path) -> None:
-        """Refuse a folder that holds another run."""
-        if is_run(folder) and read_settings(folder) != self.settings.record():
+    def require_own(self, folder: Path, any_seed: bool = False) -> None:
+        """Refuse a folder that holds a run with other settings than this trial's."""
+        own = self.settings.record()
+        if is_run(folder) and (read_settings(folder) | ({"seed": own["seed"]} if any_seed else {})) != own:
             raise FileExistsError(f"{folder} was trained with other settings: choose another --out")
 
     def finish(self, folder: Path, on_save: "OnSave" = None) -> Metrics:

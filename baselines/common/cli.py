@@ -119,7 +119,7 @@ teammate_option = click.option("--teammate", help="Plays the side's agents other
 opponent_option = click.option(
     "--opponent", help="Plays the other side's agents.  [default: the task's or the run's, or else scripted]"
 )
-seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+seed_option = click.option("--seed", type=click.IntRange(0), default=0)
 game_options = click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the game, such as kick=centres."
 )

@@ -102,7 +102,7 @@ def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, A
     trained = without(without_launch_options(stored)["game"], "backend", "fullstate")
     if env in TASKS:
         # A task is judged against its own opponent. Of a run on another env, only the messages carry over.
-        messages = {key: trained[key] for key in ("messages", "hearing") if key in trained}
+        messages: dict[str, Any] = {key: trained[key] for key in ("messages", "hearing") if key in trained}
         trained = without(trained, "opponent") if trained_on == env else messages
     elif trained_on in TASKS:
         trained = {**TASKS[trained_on].options, **trained}

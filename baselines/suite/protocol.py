@@ -93,7 +93,14 @@ def _settings_that_fit(task: str, algo: str, changes: dict[str, Any]) -> Setting
     from baselines.training.learner import require_trainable  # Here, because it loads torch.
 
     settings = resolve_settings(None, {"threads": 1, **changes, "env": task, "algo": algo})
-    require_trainable(settings)
+    try:
+        require_trainable(settings)
+    except ValueError:
+        if "flat_actions" in settings.game:
+            raise
+        # The same task, for an algorithm that takes only Discrete actions.
+        settings = settings.model_copy(update={"game": {**settings.game, "flat_actions": True}})
+        require_trainable(settings)
     return settings
 
 

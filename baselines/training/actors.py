@@ -130,6 +130,20 @@ def _lstm_step(lstm: nn.LSTM, inputs: Tensor, memory: Tensor) -> tuple[Tensor, T
     return inputs, torch.cat(next_states, 1)
 
 
+class _DistributionActor(_StockActor):
+    """An actor-critic policy with a way of its own to its distribution over discrete actions."""
+
+    def __init__(self, policy: ActorCriticPolicy | MaskableActorCriticPolicy, layout: ActionLayout) -> None:
+        super().__init__(policy, layout, stochastic=True, masked=isinstance(policy, MaskableActorCriticPolicy))
+        self.policy = policy
+
+    def forward(self, inputs: Tensors) -> Tensors:
+        whole: Any = self.policy.get_distribution(self.observations(inputs))
+        branches = getattr(whole, "distributions", None) or whole.distribution
+        branches = branches if isinstance(branches, list) else [branches]
+        return {"scores": torch.cat([each.logits for each in branches], 1)}
+
+
 class _GreedyActor(_StockActor):
     """Any other policy of Stable-Baselines3's kind, as it plays with `deterministic=True`."""
 
@@ -149,6 +163,10 @@ def actors_of(policy: Any, game: Game, side: str) -> list[Actor]:
         return [each if isinstance(each, Actor) else PlainActor(each, layout, *traits) for each in policy.actors()]
     if any(_acts_as(type(policy), stock) for stock in _STOCK_ACTOR_CRITICS):
         return [_ActorOfActorCritic(policy, layout)]
+    if isinstance(policy, RecurrentActorCriticPolicy):
+        raise ValueError(f"{type(policy).__name__} has memory and its own way of acting, so give it a method actors()")
+    if isinstance(policy, _STOCK_ACTOR_CRITICS) and not layout.is_box:
+        return [_DistributionActor(policy, layout)]
     return [_GreedyActor(policy, layout)]
 
 

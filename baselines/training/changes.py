@@ -7,7 +7,7 @@ from baselines.common.options import require_known
 from baselines.training.compatibility import BY_ACTION_INDEX
 from baselines.training.names import WRAPPERS
 from baselines.training.references import recorded
-from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings
+from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings, short_name
 from baselines.training.tables import Edit, merged, without
 from soccer_envs import TASKS
 
@@ -49,7 +49,8 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
     own_actions = "defense_actions" if changes.get("side", recipe.get("side")) == "defense" else "actions"
     if _differs(game, old_game, own_actions):
         model = _for_other_actions(model)
-    if changes.get("model", {}).get("policy", "MlpPolicy") not in ("MlpPolicy", model.get("policy")):
+    new_policy = changes.get("model", {}).get("policy")
+    if new_policy and short_name(new_policy) != short_name(model.get("policy", "MlpPolicy")):
         model.pop("policy_kwargs", None)
         kept["wrappers"] = without(recipe.get("wrappers", {}), "critic_state")
     return merged({**kept, "model": model}, changes)

@@ -9,42 +9,34 @@ from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.save_util import recursive_getattr
 
 from baselines.training.folder import CHECKPOINT, RUN_FORMAT, read_settings
 from baselines.training.learner import Learner
 from baselines.training.schedules import Schedules
 from baselines.training.settings import Settings
 
-_COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 _PARTS = {"format", "seconds", "counters", "model", "league", "milestones"}
 
 Checkpoint = dict[str, Any]
 
 
 def checkpoint_bytes(learner: Learner) -> bytes:
-    parameters = learner.model.get_parameters()
+    model = learner.model_state.state_dict()
     learner.require_finite()
     checkpoint = {
         "format": RUN_FORMAT,
         "seconds": learner.seconds,
-        "counters": {name: getattr(learner.model, name) for name in _COUNTERS},
-        "model": parameters,
-        "variables": {name: tensor.detach() for name, tensor in _variables(learner.model).items()},
+        **model,
         "league": learner.league.state_dict(),
         "milestones": learner.milestones,
         "schedules": learner.schedules.state_dict(),
     }
     content = io.BytesIO()
     torch.save(checkpoint, content)
+    content.seek(0)
+    if unreadable := torch.serialization.get_unsafe_globals_in_checkpoint(content):
+        raise ValueError(f"a checkpoint holds only tensors and numbers, and this model's state has a {unreadable[0]}")
     return content.getvalue()
-
-
-def _variables(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
-    """Tensors that a model learns outside its networks, such as SAC's temperature."""
-    named = {name: recursive_getattr(model, name) for name in model._get_torch_save_params()[1]}
-    return {name: each for name, each in named.items() if isinstance(each, torch.Tensor) and each.requires_grad}
 
 
 def read_checkpoint(folder: Path) -> Checkpoint:
@@ -70,38 +62,23 @@ def _from_format_1(checkpoint: Checkpoint, settings: Settings) -> Checkpoint:
     """Upgrade a checkpoint of format 1, which saved no schedules: each is set to the share of the budget spent."""
     schedules, league = Schedules(settings), checkpoint["league"]
     schedules.advance(settings.budget.share_spent(league["steps"], league["episodes"], checkpoint["seconds"]))
-    return {**checkpoint, "variables": {}, "schedules": schedules.state_dict()}
-
-
-def _load_model(model: BaseAlgorithm, parameters: dict[str, Any], variables: dict[str, torch.Tensor]) -> None:
-    try:
-        model.set_parameters(parameters)
-    except (RuntimeError, ValueError):
-        raise ValueError(f"the {CHECKPOINT} has other networks than these settings give") from None
-    for name, tensor in _variables(model).items():
-        tensor.data.copy_(variables.get(name, tensor))
+    return {**checkpoint, "variables": {}, "numbers": {}, "schedules": schedules.state_dict()}
 
 
 def load_checkpoint(learner: Learner, checkpoint: Checkpoint) -> None:
     """Put the learner where the run was."""
-    model, league = learner.model, learner.league
-    _load_model(model, checkpoint["model"], checkpoint["variables"])
-    for name in _COUNTERS:
-        setattr(model, name, checkpoint["counters"][name])
+    league = learner.league
+    learner.model_state.load_state_dict(checkpoint)
     league.start_pool(learner.actors[0])  # For a pool that the run did not have before.
     league.load_state_dict(checkpoint["league"])
     learner.seconds, learner.milestones = checkpoint["seconds"], checkpoint["milestones"]
     learner.schedules.load_state_dict(checkpoint["schedules"], learner.share_spent)
     # A new seed, or the resumed run would repeat the matches that it began with.
-    model.set_random_seed(int(np.random.SeedSequence([learner.settings.seed, league.steps]).generate_state(1)[0]))
+    (seed,) = np.random.SeedSequence([learner.settings.seed, league.steps]).generate_state(1)
+    learner.model.set_random_seed(int(seed))
 
 
 def load_initial_weights(learner: Learner, checkpoint: Checkpoint) -> None:
     """Give a new run another's networks. Its optimizers, counters, schedules and pool are its own."""
-    model = learner.model
-    parameters = model.get_parameters()
-    for name in parameters.keys() & checkpoint["model"].keys():
-        if not isinstance(recursive_getattr(model, name), torch.optim.Optimizer):
-            parameters[name] = checkpoint["model"][name]
-    _load_model(model, parameters, checkpoint["variables"])
+    learner.model_state.load_weights(checkpoint)
     learner.league.start_pool(learner.actors[0])

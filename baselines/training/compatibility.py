@@ -6,9 +6,9 @@ from typing import Any
 from baselines.common.cli import command_line
 from baselines.training.folder import read_settings, without_launch_options
 from baselines.training.names import ENVS
-from baselines.training.references import is_reference, user_code_in
+from baselines.training.references import NotGiven, is_reference, marked_not_given
 from baselines.training.settings import PLAYER_OPTIONS, Settings, short_name
-from baselines.training.tables import leaves, map_values, merged, without
+from baselines.training.tables import any_value, leaves, map_values, merged, without
 from soccer_envs import make_game
 
 # Model settings that point into the list of actions.
@@ -31,16 +31,18 @@ def inherited_settings(source: Path, given: dict[str, Any]) -> dict[str, Any]:
     if given.get("env", stored["env"]) == stored["env"]:
         game = without(stored["game"], "backend", *_TRAINING_OPTIONS, *PLAYER_OPTIONS)
         inherited |= {"side": stored["side"], "game": game}
-    require_code_given(inherited, given, source)
+    require_code_given(merged(marked_not_given(inherited), given), source)
     return inherited
 
 
-def require_code_given(stored: dict[str, Any], given: dict[str, Any], folder: Path) -> None:
-    """Refuse unless every setting of `stored` that names a user's code is replaced by one of `given`."""
-    blanked = map_values(lambda value: None, given)
-    if missing := user_code_in(merged(stored, blanked)):
-        options = command_line(*options_giving(missing))
-        raise ValueError(f"{folder} names code that is imported only if you give it again: {options}")
+def require_code_given(settings: dict[str, Any], folder: Path) -> None:
+    """Refuse settings that still have a `NotGiven` from this folder."""
+    missing = {".".join(path): value for path, value in leaves(settings) if any_value(NotGiven.marks, value)}
+    if missing:
+        how = command_line(*options_giving(missing))
+        if "<" in how:  # A lambda, a local function or an instance has no name to import.
+            how = f"{', '.join(missing)}, as module:name or as objects in baselines.fit"
+        raise ValueError(f"{folder} names code that is imported only if you give it again: {how}")
 
 
 def options_giving(code: dict[str, Any]) -> list[str]:
@@ -63,8 +65,13 @@ def require_compatible(stored: dict[str, Any], settings: Settings, folder: Path,
             )
 
 
+def with_short_names(record: dict[str, Any]) -> dict[str, Any]:
+    """Each `module:name` without its module, since there are several ways to import one thing."""
+    return map_values(lambda value: short_name(value) if is_reference(value) else value, record)
+
+
 def _weight_signature(record: dict[str, Any]) -> dict[str, Any]:
-    """The settings that fix the networks' inputs, outputs and shapes, by dotted key. Classes count by short name."""
+    """The settings that fix the networks' inputs, outputs and shapes, by dotted key."""
     options = without(
         without_launch_options(record)["game"], "backend", "fullstate", *_TRAINING_OPTIONS, *PLAYER_OPTIONS
     )
@@ -77,7 +84,6 @@ def _weight_signature(record: dict[str, Any]) -> dict[str, Any]:
         "messages": options.get("messages") or None,
         "action space": str(game.action_spaces[agent]),
     }
-    networks = without(_network_settings(record), "env")
-    networks = map_values(lambda value: short_name(value) if is_reference(value) else value, networks)
+    networks = with_short_names(without(_network_settings(record), "env"))
     networks["wrappers"] = list(networks["wrappers"].values())
     return players | {".".join(path): value for path, value in leaves(networks)}

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import inspect
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +11,15 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
-from baselines.common.keywords import keywords_of
+from baselines.common.keywords import declared_keywords
 from baselines.common.networks import has_bfloat16, set_bfloat16
 from baselines.common.options import require_known
 from baselines.league.league import League
 from baselines.training.actors import Actor, Weights, actors_of
+from baselines.training.model_state import ModelState
 from baselines.training.names import ALGORITHMS, ENVS
 from baselines.training.references import imported, recorded
 from baselines.training.schedules import FADE, Schedules
@@ -44,6 +47,7 @@ class Learner:
         self.league = _make_league(settings)
         self.wrappers = _wrap(self.league, imported(settings.wrappers))
         self.model = self._make_model(self.wrappers[-1] if self.wrappers else self.league)
+        self.model_state = ModelState(self.model)
         self.callbacks = [_make_callback(each) for each in imported(settings.callbacks)]
         self.actors = self._make_actors()
         self.league.start_pool(self.actors[0])
@@ -53,12 +57,16 @@ class Learner:
         algorithm = imported(ALGORITHMS.get(settings.algo, settings.algo))
         if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
             raise TypeError(f"{recorded(settings.algo)} is not a subclass of Stable-Baselines3's BaseAlgorithm")
-        keywords, known = imported(settings.model), keywords_of(algorithm) - _RESERVED_KEYWORDS
+        keywords, known = imported(settings.model), declared_keywords(algorithm)
         policy = keywords.pop("policy", None) or _default_policy(algorithm, env)
-        require_known(keywords, known | {"policy"}, "model setting")
-        for key in [key for key, value in keywords.items() if is_ramp(value)]:
-            _require_schedulable(algorithm, key)
-            keywords[key] = self.schedules.values[key]
+        require_known(keywords, {*known, "policy"} - _RESERVED_KEYWORDS, "model setting")
+        for key, value in keywords.items():
+            if is_ramp(value):
+                if not _may_be(known[key], "Callable", "Schedule"):
+                    raise ValueError(f"{algorithm.__name__} takes no schedule for {key}, so it cannot be a ramp")
+                keywords[key] = self.schedules.values[key]
+            elif isinstance(value, list) and "tuple[" in str(known[key]).lower():  # TOML and JSON have no tuples.
+                keywords[key] = tuple(value)
         for wrapper in self.wrappers:
             if extra := wrapper.policy_kwargs():
                 keywords["policy_kwargs"] = {**keywords.get("policy_kwargs", {}), **extra}
@@ -68,11 +76,7 @@ class Learner:
         # Torch's threads wait for each other at every operation, which is very slow when other work takes a core.
         threads = settings.threads or 1
         torch.set_num_threads(max(threads // 2, 1) if keywords.get("overlap") else threads)
-        try:
-            return algorithm(policy, env, seed=settings.seed, device=_device(settings.device), **keywords)
-        except (AssertionError, NotImplementedError) as error:  # Stable-Baselines3's ways of refusing a space.
-            advice = "" if settings.game.get("flat_actions") else ". game.flat_actions=true gives other actions"
-            raise ValueError(f"{algorithm.__name__} refuses this game or these settings: {error}{advice}") from None
+        return _construct(algorithm, policy, env, keywords, settings)
 
     def _make_actors(self) -> list[Actor]:
         """Per independent learner, the live network from the game's own observations to its actions' scores."""
@@ -155,14 +159,34 @@ def _default_policy(algorithm: type[BaseAlgorithm], env: VecEnv) -> str:
     return next((alias for alias in algorithm.policy_aliases if alias.startswith(kind)), "MlpPolicy")
 
 
-def _require_schedulable(algorithm: type, key: str) -> None:
-    """A stock algorithm takes a function for some keywords only, and would fail much later on the others."""
-    for ancestor in algorithm.__mro__:
-        parameter = inspect.signature(ancestor.__init__).parameters.get(key)  # type: ignore[misc]
-        if parameter and parameter.annotation is not parameter.empty:
-            if not any(word in str(parameter.annotation) for word in ("Callable", "Schedule", "Any")):
-                raise ValueError(f"{algorithm.__name__} takes no schedule for {key}, so it cannot be a ramp")
-            return
+def _may_be(annotation: object, *type_names: str) -> bool:
+    """Whether a keyword's annotation names one of these types, or says nothing."""
+    return annotation in (inspect.Parameter.empty, Any) or any(name in str(annotation) for name in type_names)
+
+
+def _construct(
+    algorithm: type[BaseAlgorithm], policy: Any, env: VecEnv, keywords: dict[str, Any], settings: Settings
+) -> BaseAlgorithm:
+    """The model, with the run's seed and device also if its class has no keyword for them."""
+    known, name = declared_keywords(algorithm), algorithm.__name__
+    if "device" not in known and settings.device != "cpu":
+        raise ValueError(f"{name} has no keyword device, so it cannot train on {settings.device}")
+    of_run: dict[str, Any] = {"seed": settings.seed, "device": _device(settings.device)}
+    set_random_seed(settings.seed)
+    try:
+        model = algorithm(policy, env, **keywords, **{key: value for key, value in of_run.items() if key in known})
+    except (AssertionError, NotImplementedError) as error:  # Stable-Baselines3's ways of refusing a space.
+        advice = "" if settings.game.get("flat_actions") else ". game.flat_actions=true gives other actions"
+        raise ValueError(f"{name} refuses this game or these settings: {error}{advice}") from None
+    except TypeError as error:
+        if twice := re.search(r"multiple values for keyword argument '(\w+)'", str(error)):
+            raise TypeError(
+                f"{name} sets {twice[1]}, and so do the settings: make it a keyword of {name}, with your default"
+            ) from None
+        raise
+    if "seed" not in known:
+        model.set_random_seed(settings.seed)
+    return model
 
 
 def _make_callback(given: Any) -> BaseCallback:

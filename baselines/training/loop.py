@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.logger import KVWriter, Logger
 from tqdm import tqdm
 
 from baselines.common.cli import command_line
@@ -30,14 +30,15 @@ _BAR_LAYOUT = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 def train(learner: Learner, folder: Path, saver: Saver, quiet: bool) -> None:
     """Until the budget is spent, a callback says stop, or a signal comes. `learner.interrupted` tells the last."""
-    learner.model.set_logger(Logger(folder=None, output_formats=[]))
     bar = tqdm(total=1, initial=learner.share_spent, bar_format=_BAR_LAYOUT, mininterval=1, smoothing=0, disable=quiet)
     monitor = _RunMonitor(learner, saver, ProgressLog(folder, learner.league.steps), bar)
     resume = command_line("--resume", folder)
     with bar, _fast_process(), _stopping_on_signal(learner), _progress_by_budget(learner):
         try:
             callbacks = [monitor, *learner.callbacks]
-            learner.model.learn(_ENDLESS, callback=callbacks, log_interval=_ENDLESS, reset_num_timesteps=False)
+            steps = (learner.settings.budget.steps or _ENDLESS) - learner.league.steps
+            with contextlib.suppress(_NotStopping):
+                learner.model.learn(steps, callback=callbacks, log_interval=_ENDLESS, reset_num_timesteps=False)
             monitor.report()
             saver.save()
         except OSError as error:
@@ -52,6 +53,20 @@ def train(learner: Learner, folder: Path, saver: Saver, quiet: bool) -> None:
             ) from None
 
 
+class _NotStopping(Exception):
+    """Ends the `learn` of an algorithm that has ignored its callback's request to stop."""
+
+
+class _DumpedValues(KVWriter):
+    """Keeps the latest of everything that was logged, which the logger itself forgets at each dump."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Any] = {}
+
+    def write(self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0) -> None:
+        self.values |= key_values
+
+
 class _RunMonitor(BaseCallback):
     """Keeps the clock and the schedules, logs, saves, and stops the model when the budget is spent."""
 
@@ -61,6 +76,9 @@ class _RunMonitor(BaseCallback):
         self._clock_origin: float | None = None
         self._saved_at = self._logged_at = learner.seconds
         self._logged_steps = learner.league.steps
+        self._asked_to_stop = False
+        self._dumped = _DumpedValues()
+        learner.model.set_logger(Logger(folder=None, output_formats=[self._dumped]))
 
     def _on_rollout_start(self) -> None:
         self._learner.require_finite()
@@ -68,6 +86,8 @@ class _RunMonitor(BaseCallback):
 
     def _on_step(self) -> bool:
         learner, settings = self._learner, self._learner.settings
+        if self._asked_to_stop:
+            raise _NotStopping
         if self._clock_origin is None:  # After the first step, which may have compiled the simulator.
             self._clock_origin = time.monotonic() - learner.seconds
         learner.seconds = time.monotonic() - self._clock_origin
@@ -81,7 +101,8 @@ class _RunMonitor(BaseCallback):
         if learner.seconds - self._saved_at >= settings.checkpoint_seconds:
             self._saver.save()
             self._saved_at = time.monotonic() - self._clock_origin
-        return spent < 1 and not learner.interrupted
+        self._asked_to_stop = spent >= 1 or learner.interrupted
+        return not self._asked_to_stop
 
     def report(self) -> None:
         """Write a row of the log, and show its main figures beside the bar."""
@@ -95,7 +116,8 @@ class _RunMonitor(BaseCallback):
         if episodes := self.model.ep_info_buffer:
             row["episode/reward"] = float(np.mean([episode["r"] for episode in episodes]))
             row["episode/length"] = float(np.mean([episode["l"] for episode in episodes]))
-        row |= {key: float(value) for key, value in self.logger.name_to_value.items() if isinstance(value, Real)}
+        logged = self._dumped.values | self.logger.name_to_value
+        row |= {key: float(value) for key, value in logged.items() if isinstance(value, Real)}
         self._log.write(row)
         notes = [f"{tqdm.format_sizeof(league.steps)} steps"]
         notes += [f"wins {rate:.0%}{league.versus_label(name)}" for name, rate in league.win_rates().items()]
@@ -111,6 +133,8 @@ def _progress_by_budget(learner: Learner) -> Iterator[None]:
 
     def update_progress(num_timesteps: int, total_timesteps: int) -> None:
         model._current_progress_remaining = 1 - progress.val
+        if progress.val:
+            model._total_timesteps = max(round(num_timesteps / progress.val), 1)
 
     overrides: dict[str, Any] = {"_update_current_progress_remaining": update_progress}
     not_saved = [*model._excluded_save_params(), *overrides, "_excluded_save_params"]

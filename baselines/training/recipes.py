@@ -1,10 +1,13 @@
 """From TOML recipes, and the changes that a user makes to them, to the settings of a run."""
 
 import functools
+import inspect
+import itertools
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from baselines.common.keywords import keywords_of
 from baselines.training.changes import overridden, require_known_keys
 from baselines.training.compatibility import NETWORK_SETTINGS, inherited_settings
 from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS, game_of
@@ -66,16 +69,34 @@ def _layered(layers: list[dict[str, Any]]) -> dict[str, Any]:
     return functools.reduce(overridden, layers, {})
 
 
-def _default_recipe(env: str, algo: Any) -> str:
+def _default_recipe(env: str, algo: Any) -> dict[str, Any]:
     """`ENV-ALGO`, or for a task that has none, its game's.
 
     A subclass of one of our algorithms gets its parent's recipe, and any other class only the game's settings.
     """
     algo = imported(algo) if is_reference(algo) else algo
+    ours, own_classes = algo, []
     if isinstance(algo, type):
-        ancestors = [f"{each.__module__}:{each.__name__}" for each in algo.__mro__]
-        algo = next((name for ancestor in ancestors for name, path in ALGORITHMS.items() if path == ancestor), None)
-    return next(filter(_is_shipped, [f"{env}-{algo}", f"{game_of(env)}-{algo}", f"_{game_of(env)}"]))
+        names = {path: name for name, path in reversed(ALGORITHMS.items())}
+        ancestors = {each: names.get(f"{each.__module__}:{each.__name__}") for each in algo.__mro__}
+        ours = next(filter(None, ancestors.values()), None)
+        own_classes = list(itertools.takewhile(lambda each: not ancestors[each], ancestors))
+    name = next(filter(_is_shipped, [f"{env}-{ours}", f"{game_of(env)}-{ours}", f"_{game_of(env)}"]))
+    recipe = _layered(read_recipe(name).shipped)
+    return _for_subclass(recipe, own_classes) if ours and own_classes else recipe
+
+
+def _for_subclass(recipe: dict[str, Any], own_classes: list[type]) -> dict[str, Any]:
+    """Without the keywords that a user's classes do not take, or have defaults of their own for."""
+    known = keywords_of(own_classes[0])
+    named = {key for each in own_classes if "__init__" in vars(each) for key in inspect.signature(each).parameters}
+    model = {key: value for key, value in recipe["model"].items() if key in known - named}
+    wrappers = recipe.get("wrappers", {})
+    return {
+        **recipe,
+        "model": model,
+        "wrappers": wrappers if "policy_kwargs" in known else without(wrappers, "critic_state"),
+    }
 
 
 def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
@@ -99,10 +120,13 @@ def resolve_settings(recipe: str | None, changes: dict[str, Any]) -> Settings:
     if written.get("algo", algo) != algo and algo in ALGORITHMS:
         raise ValueError(f"the recipe {recipe} is for algo {written['algo']}, not {algo}")
 
-    base = _layered([*(shipped or read_recipe(_default_recipe(env, algo)).shipped), {"env": env}])
-    if inherited:
+    base = _layered([*(shipped or [_default_recipe(env, algo)]), {"env": env}])
+    if inherited and shipped:  # What a named recipe says holds, and is refused later if the weights do not fit it.
+        base = merged(without(inherited, "game", "side"), base)
+    elif inherited:
         base |= {"model": without(base["model"], *NETWORK_SETTINGS), "wrappers": {}}
-    layers = [base, without(inherited, "env"), *own]
+        base = overridden(base, without(inherited, "env"))
+    layers = [base, *own]
     if _is_shipped(backend := f"_backend_{backend_of(chosen)}"):
         # A recipe that names the backend itself was written for it.
         written_for_it = [index for index, layer in enumerate(layers) if backend_of(layer) == backend_of(chosen)]

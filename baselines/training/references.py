@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from baselines.training.names import ALGORITHMS, WRAPPERS
-from baselines.training.tables import leaves, map_values
+from baselines.training.tables import any_value, leaves, map_values
 
 # Angle brackets are in the names of lambdas and local functions, which are recorded but cannot be imported.
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:(?:[^\W\d]|<)[\w.<>]*")
 _STOCK_CLASSES = {
     "stable_baselines3": "A2C DDPG DQN PPO SAC TD3",
-    "sb3_contrib": "CrossQ MaskablePPO QRDQN RecurrentPPO TQC TRPO",
+    "sb3_contrib": "ARS CrossQ MaskablePPO QRDQN RecurrentPPO TQC TRPO",
     "torch.nn": "ELU GELU LeakyReLU Mish ReLU SELU SiLU Sigmoid Softplus Tanh",
     "torch.optim": "Adam AdamW RMSprop SGD",
 }
@@ -38,14 +38,24 @@ def is_reference(value: Any) -> bool:
 
 def names_user_code(value: Any) -> bool:
     """Whether a recorded value, or an item of a recorded list, names code that is not in `TRUSTED`."""
-    if isinstance(value, dict | list):
-        return any(map(names_user_code, value.values() if isinstance(value, dict) else value))
-    return is_reference(value) and value not in TRUSTED
+    return any_value(lambda each: is_reference(each) and each not in TRUSTED, value)
 
 
 def user_code_in(record: dict[str, Any]) -> dict[str, Any]:
     """The recorded settings that name a user's code, by their dotted keys."""
     return {".".join(path): value for path, value in leaves(record) if names_user_code(value)}
+
+
+class NotGiven(str):
+    """A `module:name` of a user's code that comes from a run's folder, and not from the user."""
+
+    @classmethod
+    def marks(cls, value: Any) -> bool:
+        return isinstance(value, cls)
+
+
+def marked_not_given(record: dict[str, Any]) -> dict[str, Any]:
+    return map_values(lambda value: NotGiven(value) if names_user_code(value) else value, record)
 
 
 def imported(settings: Any) -> Any:
@@ -64,10 +74,11 @@ def _import(reference: str) -> Any:
 
 def recorded(settings: Any) -> Any:
     """A copy of nested settings as JSON values. Classes, functions and other objects become `module:name`."""
-    return map_values(_record, map_values(_plain, settings))
+    return map_values(_record, map_values(plain_value, settings))
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
+    """A NumPy value as Python's, and a path as text."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -6,7 +6,7 @@ from typing import Any
 from baselines.common.files import locked, require_unused
 from baselines.training.changes import overridden
 from baselines.training.checkpoint import load_checkpoint, load_initial_weights, read_checkpoint
-from baselines.training.compatibility import require_code_given, require_compatible
+from baselines.training.compatibility import require_code_given, require_compatible, with_short_names
 from baselines.training.folder import (
     CHECKPOINT,
     ENGINE_LAUNCH_OPTIONS,
@@ -20,7 +20,7 @@ from baselines.training.folder import (
 )
 from baselines.training.learner import Learner, open_learner
 from baselines.training.loop import train
-from baselines.training.references import is_reference
+from baselines.training.references import marked_not_given
 from baselines.training.saving import OnSave, Saver, keep_copy
 from baselines.training.settings import Settings, backend_of
 from baselines.training.tables import leaves, merged
@@ -34,6 +34,8 @@ def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave
     """Train a new run. Nothing is written until the settings have proved good."""
     require_unused(folder, _RESUME_OR_MOVE)
     with open_learner(settings) as learner:
+        if settings.sharpen != 1 and not learner.actors[0].stochastic:
+            raise ValueError(f"sharpen multiplies logits, and {settings.algo_name} has none here: set it to 1")
         _load_init(learner)
         saver = Saver(learner, folder, on_save)
         with locked(folder):
@@ -99,8 +101,11 @@ def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: P
         raise ValueError("a resumed run keeps its env, seed and init")
     if backend_of(merged(stored, changes)) != backend_of(stored):
         raise ValueError(f"a resumed run keeps its backend, which is {backend_of(stored)}")
-    require_code_given(stored, changes, folder)
-    settings = Settings(**overridden(stored, changes))
+    resumed = overridden(marked_not_given(stored), changes)
+    require_code_given(resumed, folder)
+    if "fade_shaping" not in changes and resumed["game"].get("reward") == stored["game"].get("reward"):
+        resumed["fade_shaping"] = stored["fade_shaping"]
+    settings = Settings(**resumed)
     require_compatible(stored, settings, folder)
     for key, value in settings.model.items():
         if key.startswith("initial_") and value != stored["model"].get(key):
@@ -109,11 +114,11 @@ def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: P
 
 
 def _require_no_training_changes(stored: dict[str, Any], settings: Settings, restart: bool, folder: Path) -> None:
-    before = dict(leaves(stored))
+    before = dict(leaves(with_short_names(stored)))
     changed = [
         ".".join(path)
-        for path, value in leaves(settings.record())
-        if value != before.get(path) and not is_reference(value) and not _NEEDS_NO_TRAINING & set(path)
+        for path, value in leaves(with_short_names(settings.record()))
+        if value != before.get(path) and not _NEEDS_NO_TRAINING & set(path)
     ]
     if changed or restart:
         what = changed[0] if changed else "restarting the schedules"
@@ -122,9 +127,12 @@ def _require_no_training_changes(stored: dict[str, Any], settings: Settings, res
 
 def _keep_result(folder: Path, stored: Settings, learner: Learner) -> None:
     """Copy a finished policy before it is replaced by another."""
-    league = learner.league
+    league, settings = learner.league, learner.settings
     was_finished = stored.budget.share_spent(league.steps, league.episodes, learner.seconds) >= 1
+    if was_finished and learner.share_spent >= 1 and settings.budget != stored.budget:
+        spent = f"{league.steps:,} steps, {league.episodes:,} episodes and {learner.seconds / 60:.1f} minutes"
+        raise ValueError(f"{folder} has finished after {spent}: a budget counts those too, so give a larger one")
     if has_stale_policy(folder):
         keep_copy(folder, f"before-{league.steps}", policies_only=True)
-    elif was_finished and (learner.share_spent < 1 or learner.settings.sharpen != stored.sharpen):
+    elif was_finished and (learner.share_spent < 1 or settings.sharpen != stored.sharpen):
         keep_copy(folder, str(league.steps))

@@ -1,12 +1,13 @@
 """Writing a run's policies and checkpoint, so that the two always agree."""
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 
 from baselines.common.files import write_atomically
 from baselines.training.checkpoint import checkpoint_bytes
 from baselines.training.export import TeamExporter
-from baselines.training.folder import CHECKPOINT, PROGRESS, SETTINGS, is_run
+from baselines.training.folder import CHECKPOINT, PROGRESS, SETTINGS, unpack
 from baselines.training.learner import Learner
 
 # Called after each save.
@@ -39,10 +40,12 @@ class Saver:
 
 
 def keep_copy(folder: Path, name: str, policies_only: bool = False) -> None:
-    """Copy a run as it is now into `finished/NAME`, a run's folder of its own, unless that is there already."""
-    copy, paths = folder / "finished" / name, list(folder.glob("policy*.onnx"))
+    """Copy a run as it is now into `finished/NAME`, a run's folder of its own, or beside a different one there."""
+    paths = list(folder.glob("policy*.onnx"))
     if not policies_only:
         paths += [*folder.glob(PROGRESS), folder / CHECKPOINT, folder / SETTINGS]
-    if not is_run(copy):
-        for path in paths:
-            write_atomically(copy / path.name, path.read_bytes())
+    files = {path.name: path.read_bytes() for path in paths}
+    copy, numbers = folder / "finished" / name, itertools.count(2)
+    while any(files.get(path.name) != path.read_bytes() for path in copy.glob("policy*.onnx")):
+        copy = copy.with_name(f"{name}-{next(numbers)}")
+    unpack(files, copy)

@@ -46,6 +46,8 @@ class Schedules:
             value = ramp.start + (ramp.end - ramp.start) * min(self._positions[name] / ramp.over, 1.0)
             if first >= 1 and name.endswith("learning_rate") and not ramp.end:
                 value = RESIDUAL_LEARNING_RATE * ramp.start
+            if first >= 1 and name == RUN_PROGRESS:  # For schedules that are functions of the progress.
+                value = 1 - RESIDUAL_LEARNING_RATE
             self.values[name].val = value
 
     def state_dict(self) -> dict[str, Any]:

@@ -82,3 +82,10 @@ def map_values(function: Callable[[Any], Any], value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map_values(function, each) for each in value)
     return function(value)
+
+
+def any_value(test: Callable[[Any], bool], value: Any) -> bool:
+    """Whether anything in nested tables and lists passes `test`."""
+    results: list[bool] = []
+    map_values(lambda each: results.append(test(each)), value)
+    return any(results)

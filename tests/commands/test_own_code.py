@@ -145,8 +145,66 @@ def test_a_policy_file_plays_as_its_model_does(algo, game):
 
 
 def test_a_stock_algorithm_follows_the_budget_and_keeps_what_it_learns_outside_its_networks():
-    small = {**SMALL, "buffer_size": 1000, "batch_size": 8, "learning_starts": 0}
+    small = {**SMALL, "buffer_size": 1000, "batch_size": 8, "learning_starts": 10, "train_freq": (2, "step")}
     dqn = {"algo": stable_baselines3.DQN, "game": HIGH, "model": {**small, "exploration_fraction": 0.5}}
     assert baselines.fit(env="hfo", num_envs=2, episodes=2, **dqn).model.exploration_rate == pytest.approx(0.05)
     first = baselines.fit(env="hfo", algo="stable_baselines3:SAC", num_envs=2, steps=100, model=small)
-    assert baselines.fit(resume=first).model.log_ent_coef == first.model.log_ent_coef != 0
+    again = baselines.fit(resume=first).model
+    assert again.log_ent_coef == first.model.log_ent_coef != 0 and again.learning_starts == 110
+
+
+class Stateful(stable_baselines3.A2C):
+    """No `seed` and no **kwargs, and state that it does not declare."""
+
+    def __init__(self, policy, env, beta=1.0, learning_rate=1e-3, policy_kwargs=None):
+        super().__init__(policy, env, learning_rate, policy_kwargs=policy_kwargs)
+        self.beta, self.visits, self.extra = beta, torch.zeros(1), torch.nn.Linear(1, 1)
+
+    def train(self):
+        super().train()
+        self.beta, self.visits = self.beta / 2, self.visits + 1
+        torch.nn.init.constant_(self.extra.bias, self.visits.item())
+        self.logger.record("mine/beta", self.beta)
+        self.logger.dump()
+
+
+class Cooled(sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy):
+    def _get_action_dist_from_latent(self, latent_pi):
+        return self.action_dist.proba_distribution(action_logits=3 * self.action_net(latent_pi))
+
+
+def test_a_users_algorithm_keeps_its_state_and_its_logs_and_goes_on_learning():
+    model = {**SMALL, "learning_rate": lambda left: np.float64(1e-2) * left}
+    first = baselines.fit(algo=Stateful, env="hfo", num_envs=1, steps=32, model=model)
+    assert pd.read_csv(first.folder / "progress.csv")["mine/beta"].iloc[-1] == 1 / 8
+    again = baselines.fit(resume=first, algo=Stateful, steps=44, model=model).model
+    assert (again.beta, again.visits.item(), again.extra.bias.item()) == (1 / 16, 4, 4)
+    assert torch.equal(again.extra.weight, first.model.extra.weight)
+    assert (again.policy.parameters_to_vector() != first.model.policy.parameters_to_vector()).any()
+
+
+def test_a_policy_with_its_own_distribution_is_exported_with_it_and_its_masks():
+    given = {"algo": sb3_contrib.MaskablePPO, "model": {"policy": Cooled}}
+    first = baselines.fit(env="hfo_2v2", num_envs=2, steps=8, **given | {"model": {"policy": Cooled, **SMALL}})
+    policy = load_policy(baselines.fit(resume=first, **given).folder, "soccer/hfo_2v2-v0")
+    rows = np.random.default_rng(0).uniform(-1, 1, (9, 24)).astype(np.float32)
+    logits = first.model.policy.get_distribution(torch.tensor(rows)).distribution.logits.detach()
+    np.testing.assert_allclose(policy.network({"observation": rows})["scores"], logits, atol=1e-5)
+    assert policy.stochastic and policy.wants_mask
+
+
+def test_a_subclass_keeps_its_own_defaults_and_gets_only_keywords_that_it_takes():
+    class Longer(baselines.PPO):
+        def __init__(self, policy, env, n_epochs=4, **keywords):
+            super().__init__(policy, env, n_epochs=n_epochs, **keywords)
+
+    class Closed(baselines.PPO):
+        def __init__(self, policy, env):
+            super().__init__(policy, env)
+
+    longer, closed = (Learner(resolve_settings(None, {"algo": each, "num_envs": 2})).model for each in (Longer, Closed))
+    assert (longer.n_epochs, longer.n_steps, closed.n_steps) == (4, 16, 32)
+
+
+def test_an_algorithm_that_ignores_its_callbacks_answer_stops_too():
+    assert baselines.fit(env="hfo_empty_goal", algo="sb3_contrib:ARS", num_envs=1, minutes=0.002).minutes < 0.1

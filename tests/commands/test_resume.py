@@ -88,7 +88,7 @@ def test_after_a_kill_the_policy_is_as_new_as_the_checkpoint(folder, monkeypatch
         runs.resume(folder, changes, quiet=True)
     rows = np.random.default_rng(0).uniform(-1, 1, (50, 15)).astype(np.float32)
     played, finished = (load_policy(each, "soccer/hfo-v0", **GAME)(rows) for each in (folder, folder / "finished/640"))
-    model = baselines.fit(resume=folder, steps=1).model
+    model = baselines.fit(resume=folder, steps=800).model
     expected = model.predict(rows, deterministic=True)[0][:, 3:]
     np.testing.assert_allclose(played["params"], expected, atol=1e-5)
     assert np.abs(finished["params"] - expected).max() > 0.01
@@ -169,3 +169,31 @@ def test_init_takes_the_networks_of_its_run_and_the_rest_from_the_recipe():
     settings = resolve_settings(None, {"init": str(stored), "algo": "ppo", "env": "twos_scripted", "num_envs": 2})
     assert settings.wrappers == {} and settings.model["policy_kwargs"] == {"net_arch": [4]}
     assert settings.model["n_steps"] == 16 and "max_cycles" not in settings.game
+
+
+@pytest.mark.parametrize("change", ["budget.steps=50", "game.start=operator:add"])
+def test_a_finished_runs_record_stays_true(folder, change):
+    before = contents(folder)
+    assert "give a larger" in run(train, "--resume", folder, "--set", change, fails=True)
+    assert contents(folder) == before
+
+
+def test_every_finished_policy_is_kept(tmp_path):
+    folder = baselines.fit(algo="ppo", num_envs=1, steps=8, model={"policy_kwargs": {"net_arch": [4]}}).folder
+    policies = [(folder / "policy.onnx").read_bytes()]
+    policies.append((baselines.fit(resume=folder, sharpen=2).folder / "policy.onnx").read_bytes())
+    baselines.fit(resume=folder, steps=16, game={"reward": "shaped"})
+    assert [path.read_bytes() for path in sorted(folder.glob("finished/*/policy.onnx"))] == policies
+    assert json.loads((folder / "settings.json").read_text())["settings"]["fade_shaping"] == 0.6
+
+
+def test_an_edit_of_a_table_does_not_import_what_the_folder_has_in_it(folder):
+    record = json.loads((folder / "settings.json").read_text())
+    record["settings"]["game"]["reward"]["progress"] = "their_module:code"
+    (folder / "settings.json").write_text(json.dumps(record))
+    refusal = run(train, "--resume", folder, "--steps", 999, "--set", "game.reward.goal=2", fails=True)
+    assert "give it again: --set game.reward.progress=their_module:code" in refusal
+
+
+def test_init_does_not_override_a_named_recipe(folder):
+    assert "teammates = 0" in run(train, "--recipe", "hfo-2v1", "--init", folder, "--set", "num_envs=2", fails=True)
