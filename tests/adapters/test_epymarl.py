@@ -11,6 +11,7 @@ import numpy as np
 import pettingzoo
 import pytest
 import torch
+import yaml
 from click.testing import CliRunner
 
 from soccer_envs import TASKS
@@ -73,14 +74,20 @@ def test_episodes_are_those_of_pettingzoo_to_their_last_step(settings, goal_rewa
         *(({"key": name}, f"those of {name} have real parameters") for name in TASKS if name not in DISCRETE_TASKS),
         ({"key": "hfo"}, "unknown task 'hfo'"),
         ({"key": "hfo_2v2", "messages": "observation"}, "have messages"),
-        ({"key": "hfo_2v2", "flat_actions": False}, "flat_actions"),
+        ({"key": "hfo_2v2", "flat_actions": False}, "flat_actions must be True"),
         ({"key": "hfo_2v2", "time_limit": 100}, "unknown option 'time_limit'"),
         ({"key": "hfo_2v2", "reward_scalarisation": "max"}, "unknown reward_scalarisation 'max'"),
     ],
 )
 def test_what_epymarl_cannot_train_on_is_refused_by_name(settings, cause):
-    with pytest.raises((ValueError, TypeError), match=cause):
+    with pytest.raises(ValueError, match=cause):
         EPyMARLEnv(**settings)
+
+
+def test_the_shipped_config_makes_the_task_as_it_is():
+    config = yaml.safe_load((ROOT / "soccer_envs" / "adapters" / "epymarl" / "soccer.yaml").read_text("utf-8"))
+    env = EPyMARLEnv(**config["env_args"], seed=0, common_reward=True, reward_scalarisation="sum")
+    assert (env.n_agents, env.batch.game.reward) == (2, TASKS["hfo_2v2"].options["reward"])
 
 
 def test_the_command_says_what_is_missing(tmp_path):
@@ -109,7 +116,8 @@ def checkout(tmp_path):
 @pytest.mark.parametrize("algorithm", ["qmix", "mappo"])
 def test_epymarl_trains_and_is_paid_for_its_goals(algorithm, checkout):
     sizes = ["t_max=1500", "batch_size=2", "buffer_size=2", "test_nepisode=2", "runner_log_interval=1", "seed=0"]
-    sizes += ["batch_size_run=2"] * (algorithm == "mappo")
+    if algorithm == "mappo":
+        sizes += ["batch_size_run=2", "env_args.reward=sparse"]
     command = [sys.executable, "-m", "soccer_envs.adapters.epymarl", checkout, f"--config={algorithm}", "with", *sizes]
     result = subprocess.run([*command, "use_cuda=False"], cwd=ROOT, capture_output=True, text=True, timeout=200)
     assert result.returncode == 0, result.stderr[-3000:]

@@ -14,8 +14,9 @@ _SCALARISATIONS: dict[str, Callable[[np.ndarray], float]] = {"sum": np.sum, "mea
 
 
 class EPyMARLEnv:
-    """One match of the task `key`, with the methods of EPyMARL's `MultiAgentEnv`. `options` go to `make_batch`.
+    """One match of the task `key`, with the methods of EPyMARL's `MultiAgentEnv`.
 
+    `options` go to `make_batch`, unless they are None.
     With `common_reward`, a step pays the "sum" or the "mean" of the agents' rewards. Without it, it pays one to each.
     """
 
@@ -30,7 +31,10 @@ class EPyMARLEnv:
         self._common_reward = flag("common_reward", common_reward)
         self._scalarise = _SCALARISATIONS[one_of("reward_scalarisation", reward_scalarisation, _SCALARISATIONS)]
         task = TASKS[one_of("task", key, TASKS)]
-        self.batch = make_batch(task.id, 1, autoreset="next_step", flat_actions=True, **options)
+        given = {name: value for name, value in options.items() if value is not None}
+        if given.pop("flat_actions", True) is not True:
+            raise ValueError("EPyMARL takes one number per action, so flat_actions must be True")
+        self.batch = make_batch(task.id, 1, autoreset="next_step", flat_actions=True, **given)
         game, first = self.batch.game, self.batch.agents[0]
         action_space = game.action_spaces[first]
         if not isinstance(action_space, spaces.Discrete):

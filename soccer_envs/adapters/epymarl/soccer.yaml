@@ -2,6 +2,10 @@
 env: soccer
 env_args:
   key: hfo_2v2
+  # EPyMARL's command line takes only the entries that are listed. With null, the task's own value holds.
+  reward: null
+  teammate: null
+  render_mode: null
 
 test_nepisode: 100
 test_interval: 50000
