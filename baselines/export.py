@@ -13,8 +13,7 @@ from onnx.helper import make_node
 from baselines.common.cli import Command
 from baselines.common.files import new_file, write_atomically
 from baselines.judging.entrants import team_of
-from soccer_envs import load_policy, make_game
-from soccer_envs.policies.onnx_files import OnnxPolicy
+from soccer_envs import NetworkPolicy, load_policy, make_game
 
 GAME = make_game("soccer/soccer_twos-v0")
 BRANCHES = GAME.choice_counts("blue")
@@ -106,13 +105,13 @@ def main(policy: str, out: Path) -> None:
     if others:
         raise ValueError(f"{policy} has a policy per agent: export each of its files")
     network = load_policy(source, GAME) if isinstance(source, str) else source
-    if not isinstance(network, OnnxPolicy):
+    if not isinstance(network, NetworkPolicy) or network.onnx_model is None:
         raise ValueError(f"{policy} is not a network that soccer-envs trained")
     if network.memory_size:
         raise ValueError(f"{policy} has memory, and only policies without it can be exported for Unity")
     new_file(out, "team", (".onnx",))
     try:
-        model = for_unity(network.model, network.stochastic)
+        model = for_unity(network.onnx_model, network.stochastic)
     except RuntimeError as error:
         cause = str(error).rpartition("failed: ")[2]
         raise ValueError(f"{policy} uses an operator that Unity's opset {OPSET} lacks: {cause}") from None

@@ -152,7 +152,7 @@ class League(BatchVecEnv):
 
     def statistics(self) -> dict[str, float]:
         """What a run logs: recent win rates, returns and outcomes, and the self-play rating."""
-        statistics = {}
+        statistics: dict[str, float] = {}
         if self.batch.game.teams[self._other_side]:
             statistics |= {f"win_rate/{name}": rate for name, rate in self.win_rates().items()}
         if self._recent_outcomes:

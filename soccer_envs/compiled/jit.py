@@ -39,16 +39,20 @@ def kernel(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
-def part(function: Callable[..., Any]) -> Any:
-    """Compile a function that only other compiled code calls. It is inlined."""
-    return routine(function, inlined=True)
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a function that only other compiled code calls, into each of its callers."""
+    return _for_compiled_callers(function, inline=True)
 
 
-def routine(function: Callable[..., Any], inlined: bool = False) -> Any:
-    """As `part`, for a function that is too large to compile again wherever it is called."""
+def not_inlined(function: Callable[..., Any]) -> Any:
+    """As `inlined`, for a function that is too large to compile again wherever it is called."""
+    return _for_compiled_callers(function, inline=False)
+
+
+def _for_compiled_callers(function: Callable[..., Any], inline: bool) -> Any:
     if not COMPILING:
         return function
-    dispatcher = numba.njit(function, forceinline=inlined, **_OPTIONS, **internals.NO_PYTHON_WRAPPER)
+    dispatcher = numba.njit(function, forceinline=inline, **_OPTIONS, **internals.NO_PYTHON_WRAPPER)
     internals.compile_once_per_type(dispatcher)
     return dispatcher
 

@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, part, prefetch
+from soccer_envs.compiled.jit import inlined, kernel, prefetch
 
 _CACHE_LINE = 64
 # The entries of a state vector are clipped to this size. Play keeps them near 1.
 STATE_BOUND = 10.0
 
 
-@part
+@inlined
 def span(start: int, stop: int) -> Any:
     """`range(start, stop)` in unsigned numbers, which spares Numba's test for negative indices."""
     return range(np.uint64(start), np.uint64(stop))
 
 
-@part
+@inlined
 def prefetch_piece(array: Any, piece: int, pieces: int) -> None:
     """Start loading one of `pieces` equal pieces of an array into the processor's cache, ahead of a write."""
     lines = array.size * array.itemsize // (_CACHE_LINE * pieces) + 1
@@ -25,7 +25,7 @@ def prefetch_piece(array: Any, piece: int, pieces: int) -> None:
         prefetch(array, line * _CACHE_LINE)
 
 
-@part
+@inlined
 def append_scaled(row: Any, at: int, value: Any, unit: float) -> int:
     """Write `value` in this unit as entry `at` of a state vector, and return the next index."""
     row[np.uint64(at)] = min(max(value * (1 / unit), -STATE_BOUND), STATE_BOUND)

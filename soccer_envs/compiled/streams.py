@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 
 
-@part
+@inlined
 def uniform(match: Any, low: float, high: float) -> float:
     """The next number of this match's stream, from `low` up to `high`."""
     match.rng += np.uint64(0x9E3779B97F4A7C15)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 
 _STEPS = 256
 _STEP = 2 * math.pi / _STEPS
@@ -13,7 +13,7 @@ _SIN = np.sin(_STEP * np.arange(_STEPS)).round(16)
 _COS = np.roll(_SIN, -_STEPS // 4)
 
 
-@part
+@inlined
 def sincos(angle: float) -> tuple[float, float]:
     """The sine and the cosine of an angle in radians."""
     steps = np.rint(angle * (1 / _STEP))
@@ -25,35 +25,35 @@ def sincos(angle: float) -> tuple[float, float]:
     return _SIN[index] * cos + _COS[index] * sin, _COS[index] * cos - _SIN[index] * sin
 
 
-@part
+@inlined
 def wrapped(angle: float, full_turn: float) -> float:
     """The same angle within half a turn of zero. `full_turn` gives the unit: 360 for degrees."""
     return angle - full_turn * np.rint(angle * (1 / full_turn))
 
 
-@part
+@inlined
 def length(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
 
 
-@part
+@inlined
 def squared_distance(a: Any, b: Any) -> float:
     return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2
 
 
-@part
+@inlined
 def distance_between(a: Any, b: Any) -> float:
     return math.sqrt(squared_distance(a, b))
 
 
-@part
+@inlined
 def unit(x: float, y: float) -> tuple[float, float, float]:
     """The direction and the length of a vector. A zero vector points along x."""
     size = length(x, y)
     return (x * (1 / size), y * (1 / size), size) if size > 1e-150 else (1.0, 0.0, size)
 
 
-@part
+@inlined
 def in_frame(axis_x: float, axis_y: float, x: float, y: float) -> tuple[float, float]:
     """The components of (x, y) along a unit axis, and at a right angle to it."""
     return x * axis_x + y * axis_y, y * axis_x - x * axis_y

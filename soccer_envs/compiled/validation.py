@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import inlined, kernel
 
 _EXPONENT = np.uint32(0x7F800000)
 
 
-@part
+@inlined
 def _not_finite(value: Any) -> bool:
     """By its bits, since our arithmetic is compiled as if every number were finite."""
     return np.uint32(np.float32(value).view(np.uint32) & _EXPONENT) == _EXPONENT

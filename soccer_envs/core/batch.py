@@ -15,7 +15,14 @@ from soccer_envs.core.checks import flag, one_of, whole_number
 from soccer_envs.core.game import NATIVE, Game
 from soccer_envs.core.memory import OwnArrays, SharedArrays
 from soccer_envs.core.rewards import Reward, Rewards, named_events
-from soccer_envs.core.starts import Seed, StartFunction, checked_reset_mask, draw_starts, match_seeds
+from soccer_envs.core.starts import (
+    Seed,
+    StartFunction,
+    checked_reset_mask,
+    checked_reset_options,
+    draw_starts,
+    match_seeds,
+)
 from soccer_envs.core.state import State, StateTable
 from soccer_envs.core.trees import Layout, Tree, tree_map
 
@@ -25,8 +32,8 @@ if TYPE_CHECKING:
 MAX_MATCHES = 2**20
 MAX_OBSERVATION_BYTES = 2**31
 
-# By default a thread gets at least this many of `game.chunk` matches. Less is not worth waking it for.
-_CHUNKS_PER_THREAD = 16
+# By default a thread gets at least this many times 30 µs of work. Less is not worth waking it for.
+_WORK_PER_THREAD = 16
 
 
 class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
@@ -50,7 +57,7 @@ class Batch:
         self.copy = flag("copy", copy)
         self.autoreset = one_of("autoreset", autoreset, ("same_step", "next_step"))
         if threads is None:
-            shares = self.num_envs // (_CHUNKS_PER_THREAD * game.chunk)
+            shares = self.num_envs // (_WORK_PER_THREAD * game.matches_per_30us)
             threads = max(1, min(available_cores(), MAX_THREADS, shares))
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
 
@@ -65,16 +72,17 @@ class Batch:
         self._pipeline = Pipeline(self.num_envs, self.threads if game.backend == NATIVE else 1)
         self._memory: Tree = None
         self._events = np.zeros((*self._leading, len(game.event_names)), np.float32)
-        self._tally = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
-        # The outcomes of the matches that are over, if there are any.
-        self._waiting: np.ndarray | None = None
+        self._outcome_counts = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
+        # Per match, its outcome if it is over and has not restarted, or else 0. None when all would be 0.
+        self._finished_outcomes: np.ndarray | None = None
         # False also while the engine works, so that after a failure or a Ctrl-C nobody plays on from half a step.
-        self._started = False
+        self._ready = False
         self._window: Window | None = None
         self._keeps_final_state = False
         # The state vectors from before the last step's restarts, if it had any and they are kept.
         self._final_state: np.ndarray | None = None
         self._use_rewards(game.rewards)
+        self._reward = game.reward
         self.set_start(game.start)
         self._engine = game.open(self._pipeline)
 
@@ -84,34 +92,32 @@ class Batch:
         `seed` is one number, or one per match. `options["reset_mask"]` has a bool per match, and limits the reset
         to those. `options["state"]` has fields that replace those of the start, with a row for every match.
         """
-        if not isinstance(options, Mapping | None):
-            raise TypeError(f"options must be a dict, not {options!r}")
-        options = options or {}
+        options = checked_reset_options(options)
         mask = checked_reset_mask(options.get("reset_mask"), self.num_envs)
         partial = not mask.all()
         if partial:
             self._require_simulator("reset_mask")
             self._require_start("a reset with reset_mask")
-        seeds = match_seeds(seed, self.num_envs) if seed is not None or not self._started else None
+        seeds = match_seeds(seed, self.num_envs) if seed is not None or not self._ready else None
         given = {} if options.get("state") is None else self._state_table().checked(options["state"], self.num_envs)
         fields = self._draw_starts(mask, seeds) | {name: values[mask] for name, values in given.items()}
 
-        if not self._started:
+        if not self._ready:
             self._prepare()
         obs = self._next_obs()
-        self._started = False
+        self._ready = False
         if partial:
             self._engine.reset_matches(mask.astype(np.int64), seeds, obs)
         else:
             self._engine.reset(seeds, obs)
-        self._waiting = self._final_state = None
+        self._finished_outcomes = self._final_state = None
         if partial or fields:
             self._write_state(fields, mask, obs)
-        self._started = True
+        self._ready = True
 
         self._events[mask] = 0
         if seed is not None:
-            self._tally[mask] = 0
+            self._outcome_counts[mask] = 0
         info = {"outcome": np.zeros(self.num_envs, np.int64), **self._engine.info(obs)}
         if self.autoreset == "same_step":
             info["final_obs"] = self._final_obs(obs, None)
@@ -122,17 +128,17 @@ class Batch:
     def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play one decision. Returns observations, rewards, terminated, truncated and info."""
         self._require_start("step()")
-        sitting_out = self._waiting
+        sitting_out = self._finished_outcomes
         obs, outcome, terminated, truncated = self._play(self._check_actions(actions, self._leading))
         if self._keeps_final_state:
-            restarts = self._waiting is not None and self.autoreset == "same_step"
+            restarts = self._finished_outcomes is not None and self.autoreset == "same_step"
             self._final_state = self.state() if restarts else None
 
         rewards = self._rewards.compute(self._events, self.get_state, self._pipeline)
         if sitting_out is not None:
             rewards[sitting_out != 0] = 0
 
-        restarting = self._waiting if self.autoreset == "same_step" else sitting_out
+        restarting = self._finished_outcomes if self.autoreset == "same_step" else sitting_out
         info = self._restart(restarting, obs, outcome)
 
         if self.game.render_mode == "human":
@@ -144,12 +150,16 @@ class Batch:
         engine_actions = self.game.engine_actions(actions)
         obs, outcome = self._next_obs(), np.empty(self.num_envs, np.int64)
         terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
-        self._started = False
+        self._ready = False
         with self._pipeline:
             self._engine.step(engine_actions, obs, self._events, outcome)
-            self._pipeline.run(record_outcomes, outcome, self.game.time_outcome, self._tally, terminated, truncated)
-        self._waiting = _if_any(outcome) if self._waiting is None else self._waiting + outcome
-        self._started = True
+            self._pipeline.run(
+                record_outcomes, outcome, self.game.time_outcome, self._outcome_counts, terminated, truncated
+            )
+        self._finished_outcomes = (
+            _none_if_all_zero(outcome) if self._finished_outcomes is None else self._finished_outcomes + outcome
+        )
+        self._ready = True
         return obs, outcome, terminated, truncated
 
     def _restart(self, chosen: np.ndarray | None, obs: Tree, outcome: np.ndarray) -> dict[str, Any]:
@@ -159,7 +169,7 @@ class Batch:
         """
         starts = {} if chosen is None else self._draw_starts(chosen)
         info = {"outcome": outcome.copy()}
-        self._started = False
+        self._ready = False
         with self._pipeline:
             if self.autoreset == "same_step":
                 info["final_obs"] = self._final_obs(obs, None if chosen is None else outcome)
@@ -171,8 +181,10 @@ class Batch:
                 self._state_table().write(starts, chosen.nonzero()[0])
                 self._engine.observe(chosen, obs)
                 info.update(self._engine.info(obs))
-            self._waiting = None if chosen is self._waiting else _if_any(self._waiting - chosen)
-        self._started = True
+            self._finished_outcomes = (
+                None if chosen is self._finished_outcomes else _none_if_all_zero(self._finished_outcomes - chosen)
+            )
+        self._ready = True
         return info
 
     def _draw_starts(self, chosen: np.ndarray, seeds: np.ndarray | None = None) -> State:
@@ -183,9 +195,26 @@ class Batch:
         streams = table.columns["rng"] if seeds is None else seeds
         return draw_starts(self._start, table, streams[chosen.nonzero()[0]])
 
+    @property
+    def reward(self) -> Reward:
+        return self._reward
+
+    @reward.setter
+    def reward(self, reward: Reward) -> None:
+        self.set_reward(reward)
+
+    @property
+    def start(self) -> StartFunction | None:
+        return self._start
+
+    @start.setter
+    def start(self, start: StartFunction | None) -> None:
+        self.set_start(start)
+
     def set_reward(self, reward: Reward) -> None:
         """From the next step on, pay this batch's agents by `reward`, which is whatever `reward=` takes."""
         self._use_rewards(Rewards(reward, self.game.reward_presets, self.game.event_names, self.agents))
+        self._reward = reward
 
     def _use_rewards(self, rewards: Rewards) -> None:
         if rewards.takes_state:
@@ -213,7 +242,7 @@ class Batch:
     @property
     def waiting(self) -> np.ndarray:
         """The indices of the matches that are over, and will spend the next step restarting."""
-        return np.zeros(0, np.intp) if self._waiting is None else self._waiting.nonzero()[0]
+        return np.zeros(0, np.intp) if self._finished_outcomes is None else self._finished_outcomes.nonzero()[0]
 
     def zero_actions(self) -> Tree:
         """Arrays of the shapes that `step` takes."""
@@ -251,7 +280,7 @@ class Batch:
     def set_state(self, fields: Mapping[str, Any]) -> Tree:
         """Replace these fields of the state, and return the observations that result."""
         checked = self._state_table().checked(fields, self.num_envs)
-        if not self._started:
+        if not self._ready:
             return self.reset(options={"state": checked})[0]
         obs = self._next_obs()
         self._write_state(checked, slice(None), obs)
@@ -305,7 +334,9 @@ class Batch:
         self.__dict__ = state if state["_events"].flags.writeable else deepcopy(state)
 
     def _draw(self, state: Mapping[str, np.ndarray], match: int) -> np.ndarray:
-        return self.game.draw({name: values[match] for name, values in state.items()}, self._tally[match]).pixels()
+        return self.game.draw(
+            {name: values[match] for name, values in state.items()}, self._outcome_counts[match]
+        ).pixels()
 
     def _refuse_oversize(self) -> None:
         sizes: list[int] = []
@@ -323,7 +354,7 @@ class Batch:
         )
 
     def _require_start(self, call: str) -> None:
-        if not self._started:
+        if not self._ready:
             cause = "" if self._memory is None else "the last call was cut short: "
             raise ResetNeeded(f"{cause}call reset() before {call}")
 
@@ -349,8 +380,8 @@ class Batch:
         table.write(fields, matches)
         self._final_state = None
         self._engine.observe(np.ones(self.num_envs, np.int64), obs)
-        self._waiting = _if_any(table.columns["outcome"].astype(np.int64))
+        self._finished_outcomes = _none_if_all_zero(table.columns["outcome"].astype(np.int64))
 
 
-def _if_any(outcome: np.ndarray) -> np.ndarray | None:
+def _none_if_all_zero(outcome: np.ndarray) -> np.ndarray | None:
     return outcome if np.count_nonzero(outcome) else None

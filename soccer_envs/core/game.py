@@ -44,8 +44,8 @@ class Game(ABC):
     render_fps: ClassVar[int]
     # What the keys do in `steer`.
     controls: ClassVar[str]
-    # About as many matches as our simulator steps in 30 µs. Threads take their work in such chunks.
-    chunk: int
+    # About as many matches as our simulator steps in 30 µs. It sets only the default number of threads.
+    matches_per_30us: int
     # Whether one policy can play either side, so that both can learn in one VecEnv.
     symmetric: ClassVar[bool]
     # Options that `make_sb3_vec` sets unless the user does.

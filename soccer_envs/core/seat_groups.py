@@ -156,7 +156,8 @@ class SeatGroups:
         return state
 
     def with_memories(self, fields: Any, matches: np.ndarray | None) -> "SeatGroups":
-        """With the memories of a saved state. A whole state without any clears them, and a few fields leave them."""
+        """A copy with the memories in `fields`. If it has none, a complete state (one with `format` or `rng`) clears
+        them, and a partial state leaves them unchanged."""
         saved = self._checked(fields)
         if MEMORY not in saved:
             return self.restarted(matches) if FORMAT_FIELD in fields or "rng" in fields else self

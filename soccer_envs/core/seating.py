@@ -9,14 +9,13 @@ import numpy as np
 from soccer_envs.core.batch import Batch, ResetNeeded
 from soccer_envs.core.checks import one_of
 from soccer_envs.core.seat_groups import SeatGroups
-from soccer_envs.core.starts import Seed, checked_reset_mask
+from soccer_envs.core.starts import Seed, checked_reset_mask, checked_reset_options
 from soccer_envs.core.trees import Tree
 from soccer_envs.policies import Player
 from soccer_envs.policies.load import load_team
 from soccer_envs.tasks import Task
 
 ROLES = ("teammate", "opponent")
-RESET_OPTIONS = ("state", "reset_mask", *ROLES)
 
 
 class Seating:
@@ -61,7 +60,7 @@ class Seating:
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """As `Batch.reset`. `options` may also hold a `teammate` and an `opponent`. A seed also seeds the players."""
-        options = checked_reset_options(options)
+        options = checked_reset_options(options, *ROLES)
         mask = options.get("reset_mask")
         matches = None if mask is None else checked_reset_mask(mask, self.batch.num_envs)
         players, fields = _given_players(options), options.get("state")
@@ -138,7 +137,9 @@ class Seating:
                     raise ValueError(f"the teammate has nobody to play: {side} has only one agent")
                 self.game.require_opponents()
             if self.learning[:, self.game.columns(side)].all():
-                raise ValueError(f"the {role}'s seats are the learners' here: give {role}= when the env is made")
+                raise ValueError(
+                    f"cannot set the {role}: the caller plays those agents in this env. Pass {role}= when making it"
+                )
             groups = self._with_player(groups, player, side, None if matches is None else matches[:, None], None)
         return groups
 
@@ -158,15 +159,6 @@ class Seating:
             if taken.any():
                 groups = groups.with_player(member, side, taken, deterministic)
         return groups
-
-
-def checked_reset_options(options: Any) -> Mapping[str, Any]:
-    """The options of a reset, if every key is one that takes effect."""
-    if not isinstance(options, Mapping | None):
-        raise TypeError(f"options must be a dict, not {options!r:.80}")
-    for key in options or ():
-        one_of("reset option", key, RESET_OPTIONS)
-    return options or {}
 
 
 def _given_players(options: Mapping[str, Any]) -> dict[str, Player]:

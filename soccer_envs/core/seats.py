@@ -30,7 +30,9 @@ class Seats(Seating):
                 self.observation_space,
                 self.action_space,
             ):
-                raise ValueError(f"the learners share their rows, so {agent} must have the same spaces as the others")
+                raise ValueError(
+                    f"all learners need the same spaces, and those of {agent} differ from those of {first}"
+                )
         self._obs_window, self._action_window = unpadded(self.observation_space), unpadded(self.action_space)
         self._info_window = unpadded(game.info_spaces[first]) if batch.agents else {}
         self._check = ActionCheck({first: self.action_space})

@@ -27,7 +27,6 @@ class Settings:
     def _attach(self, seating: Seating) -> None:
         game = seating.game
         self._seating = seating
-        self._reward, self._start = game.reward, game.start
         # A name that the view's class defines is the view's own.
         self._fixed_options = {name for name in (*game.option_names(), "side") if not hasattr(type(self), name)}
 
@@ -46,11 +45,9 @@ class Settings:
 
     def set_reward(self, reward: Reward) -> None:
         self.batch.set_reward(reward)
-        self._reward = reward
 
     def set_start(self, start: StartFunction | None) -> None:
         self.batch.set_start(start)
-        self._start = start
 
     def set_players(self, *, teammate: Player | None = None, opponent: Player | None = None) -> None:
         """Replace the teammates, the opponents or both. The new players start without memory."""
@@ -62,8 +59,8 @@ class Settings:
     def _set_max_cycles(self, max_cycles: int) -> None:
         raise _unchangeable("max_cycles")
 
-    reward = property(lambda self: self._reward, set_reward)
-    start = property(lambda self: self._start, set_start)
+    reward = property(lambda self: self.batch.reward, set_reward)
+    start = property(lambda self: self.batch.start, set_start)
     teammate = property(lambda self: self._seating.players.get("teammate"), lambda self, p: self._seat("teammate", p))
     opponent = property(lambda self: self._seating.players.get("opponent"), lambda self, p: self._seat("opponent", p))
     render_mode: Any = property(lambda self: self.batch.game.render_mode, _set_render_mode)

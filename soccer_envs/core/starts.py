@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.core.checks import whole_number
+from soccer_envs.core.checks import one_of, whole_number
 from soccer_envs.core.state import State, StateTable
 
 Seed = int | Sequence[int] | None
@@ -47,3 +47,12 @@ def draw_starts(function: StartFunction, table: StateTable, streams: np.ndarray)
         if name.endswith("rng"):
             raise ValueError(f"the start function must leave out the field {name!r}, or later episodes would repeat")
     return fields
+
+
+def checked_reset_options(options: Any, *more_keys: str) -> Mapping[str, Any]:
+    """The options of a reset, if every key is one that takes effect."""
+    if not isinstance(options, Mapping | None):
+        raise TypeError(f"options must be a dict, not {options!r:.80}")
+    for key in options or ():
+        one_of("reset option", key, ("state", "reset_mask", *more_keys))
+    return options or {}

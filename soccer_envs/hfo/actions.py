@@ -38,7 +38,10 @@ class ActionFormat:
         for agent, (player, menu) in enumerate(zip(self.players, own, strict=True)):
             self._kinds[agent, : len(menu.kinds)] = menu.table(roster[player])
         if self.form == "box":
-            self._kinds["column"] += (self._kinds["spread"] != 0) * self._kind_counts[:, None, None].astype(np.uint32)
+            # In a Box, the parameters come after a score per kind.
+            is_used = self._kinds["spread"] != 0
+            score_counts = self._kind_counts[:, None, None].astype(np.uint32)
+            self._kinds["column"] += is_used * score_counts
         starts = self._kind_counts + np.array([len(menu.parameter_kinds) for menu in own], np.int64)
         self._message_starts = starts if self.form == "box" else np.zeros_like(starts)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import distance_between, in_frame, length, sincos, unit, wrapped
 from soccer_envs.hfo import constants as c
@@ -17,70 +17,70 @@ _CATCH_DIAGONAL = math.degrees(math.atan2(c.CATCH_WIDTH / 2, c.CATCH_LENGTH))
 _TOP_BALL_SPEED = c.BALL_MAX_SPEED * c.BALL_DECAY
 
 
-@part
+@inlined
 def polar(size: float, angle: float) -> tuple[float, float]:
     """The vector of this length and angle, in radians."""
     sin, cos = sincos(angle)
     return size * cos, size * sin
 
 
-@part
+@inlined
 def noise_vector(match: Any, radius: float) -> tuple[float, float]:
     """A random vector of up to this length. As on the server, it is uniform in radius, not in area."""
     size, angle = uniform(match, 0.0, radius), uniform(match, -math.pi, math.pi)
     return polar(size, angle) if radius else (0.0, 0.0)
 
 
-@part
+@inlined
 def ball_distance(match: Any, player: Any) -> float:
     return distance_between(match.ball_pos, player.pos)
 
 
-@part
+@inlined
 def ball_in_frame(match: Any, player: Any, angle: float) -> tuple[float, float]:
     """How far the ball is ahead of the player and to its side, looking along `angle`."""
     sin, cos = sincos(angle)
     return in_frame(cos, sin, match.ball_pos[0] - player.pos[0], match.ball_pos[1] - player.pos[1])
 
 
-@part
+@inlined
 def ball_bearing(match: Any, player: Any) -> float:
     """The ball's direction relative to the player's body, in degrees."""
     ahead, aside = ball_in_frame(match, player, player.body)
     return math.atan2(aside, ahead) / RADIAN
 
 
-@part
+@inlined
 def turn_damping(player: Any) -> float:
     """The factor by which a player's speed shrinks its turns."""
     return 1 + c.INERTIA * length(player.vel[0], player.vel[1])
 
 
-@part
+@inlined
 def lost_power(distance: float, bearing: float) -> float:
     """The share of a kick's power that is lost to the ball's distance and bearing."""
     return 0.25 * (abs(bearing) / 180 + (distance - c.TOUCHING) / c.KICK_MARGIN)
 
 
-@part
+@inlined
 def kick_power_loss(match: Any, player: Any) -> float:
     """`lost_power` for the ball where it is now."""
     return lost_power(ball_distance(match, player), ball_bearing(match, player))
 
 
-@part
+@inlined
 def tackle_chance(match: Any, player: Any) -> float:
     """The probability that a tackle would hit the ball."""
     ahead, aside = ball_in_frame(match, player, player.body)
     return max(1 - (ahead / c.TACKLE_LENGTH) ** 6 - (aside / c.TACKLE_WIDTH) ** 6, 0.0) if ahead > 0 else 0.0
 
 
-@part
+@inlined
 def _thousandths(value: float) -> float:
     return np.rint(value * 1000) * 0.001
 
 
-@part
+@inlined
 def to_server_command(match: Any, player: Any, goalie: bool, order: Any) -> bool:
     """Rewrite a low-level order into the command that the agent library would send. Returns False if it refuses."""
     action, params = order.action, order.params
@@ -100,7 +100,7 @@ def to_server_command(match: Any, player: Any, goalie: bool, order: Any) -> bool
     return order.action != c.NOOP
 
 
-@part
+@inlined
 def dash(player: Any, power: float, direction: float) -> tuple[float, float]:
     """Spend the stamina, and return the player's acceleration."""
     eighths = np.rint(direction / 45)
@@ -111,19 +111,19 @@ def dash(player: Any, power: float, direction: float) -> tuple[float, float]:
     return polar(size, player.body + eighths * (math.pi / 4))
 
 
-@part
+@inlined
 def turned_body(match: Any, player: Any, moment: float, noisy: bool) -> float:
     """The body's angle in radians, after a turn of `moment` degrees."""
     slip = uniform(match, 1 - c.PLAYER_NOISE, 1 + c.PLAYER_NOISE) if noisy else 1.0
     return wrapped(player.body + slip * moment * RADIAN / turn_damping(player), math.tau)
 
 
-@part
+@inlined
 def _noise_from_ball_speed(match: Any) -> float:
     return 0.5 * length(match.ball_vel[0], match.ball_vel[1]) / _TOP_BALL_SPEED
 
 
-@part
+@inlined
 def kick(match: Any, player: Any, power: float, direction: float, noisy: bool) -> tuple[bool, float, float]:
     """Returns whether the ball was struck, and its acceleration in x and y."""
     if ball_distance(match, player) > c.SERVER_REACH:
@@ -134,7 +134,7 @@ def kick(match: Any, player: Any, power: float, direction: float, noisy: bool) -
     return True, x + noise[0], y + noise[1]
 
 
-@part
+@inlined
 def tackle(match: Any, player: Any, direction: float, foul: bool, noisy: bool) -> tuple[bool, float, float]:
     """As `kick`. The player is frozen, unless the tackle hits and is a `foul`, which only planners ask for."""
     player.tackle_cycles = c.TACKLE_CYCLES
@@ -149,7 +149,7 @@ def tackle(match: Any, player: Any, direction: float, foul: bool, noisy: bool) -
     return True, x + noise[0], y + noise[1]
 
 
-@part
+@inlined
 def catch(match: Any, player: Any, direction: float) -> bool:
     """Whether the goalie reached the ball. It does not hold it: the referee ends the episode if it stays near."""
     if player.catch_ban:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import in_frame, length, squared_distance, unit
 from soccer_envs.hfo import constants as c
@@ -22,7 +22,7 @@ SCRATCH = np.dtype(
 )
 
 
-@part
+@inlined
 def _capped(x: float, y: float, limit: float) -> tuple[float, float]:
     """The vector, shortened to `limit` if it is longer."""
     squared = x * x + y * y
@@ -30,13 +30,13 @@ def _capped(x: float, y: float, limit: float) -> tuple[float, float]:
     return x * scale, y * scale
 
 
-@part
+@inlined
 def _reflected(x: float, y: float, nx: float, ny: float) -> tuple[float, float]:
     along = x * nx + y * ny
     return x - 2 * along * nx, y - 2 * along * ny
 
 
-@part
+@inlined
 def _past_post(x: float, y: float, vx: float, vy: float, radius: float) -> tuple[float, float, float, float, bool]:
     """Move for one cycle near a post. Returns the position, the velocity, and whether the post was hit."""
     post_x, post_y, reach = math.copysign(c.POST_X, x), math.copysign(c.POST_Y, y), radius + c.POST_RADIUS
@@ -57,7 +57,7 @@ def _past_post(x: float, y: float, vx: float, vy: float, radius: float) -> tuple
     return x + vx, y + vy, vx, vy, hit
 
 
-@part
+@inlined
 def move(match: Any, pos: Any, vel: Any, push: Any, is_ball: bool, noisy: bool) -> bool:
     """Move a player or the ball for one cycle, with the acceleration `push`. Returns whether it hit a post."""
     vx, vy = vel[0], vel[1]
@@ -76,7 +76,7 @@ def move(match: Any, pos: Any, vel: Any, push: Any, is_ball: bool, noisy: bool) 
     return hit
 
 
-@part
+@inlined
 def _separate_pair(match: Any, a: Any, b: Any, scratch_a: Any, scratch_b: Any, reach: float) -> bool:
     """If two bodies overlap, add a position that separates them to each one's proposals, and return True."""
     if squared_distance(a, b) >= reach * reach:
@@ -93,7 +93,7 @@ def _separate_pair(match: Any, a: Any, b: Any, scratch_a: Any, scratch_b: Any, r
     return True
 
 
-@part
+@inlined
 def _take_proposals(pos: Any, scratch: Any) -> None:
     """Move a body to the mean of the positions proposed for it, and clear them."""
     if scratch.proposals:
@@ -103,7 +103,7 @@ def _take_proposals(pos: Any, scratch: Any) -> None:
         scratch.proposals = 0
 
 
-@part
+@inlined
 def may_collide(match: Any, players: Any) -> bool:
     """Whether any two bodies are near enough to overlap. It is much quicker than `collide`."""
     nearest = 1.0
@@ -114,7 +114,7 @@ def may_collide(match: Any, players: Any) -> bool:
     return nearest < (2 * c.PLAYER_RADIUS) ** 2
 
 
-@routine
+@not_inlined
 def collide(match: Any, players: Any, scratch: Any) -> None:
     """Push overlapping bodies apart, and make them bounce.
 
@@ -146,7 +146,7 @@ def collide(match: Any, players: Any, scratch: Any) -> None:
                 player.vel[axis] *= -0.1 if player.collide[HIT_BALL] or player.collide[HIT_PLAYER] else 1.0
 
 
-@part
+@inlined
 def recover(player: Any) -> None:
     """One cycle of the server's stamina model."""
     if player.stamina <= c.TIRED:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.trig import distance_between, length
 from soccer_envs.hfo import constants as c
 
@@ -35,13 +35,13 @@ REWARD_PRESETS = {
 }
 
 
-@part
+@inlined
 def ball_progress(before: Any, after: Any) -> float:
     """How much nearer the ball has come to the goal's centre, in metres."""
     return length(c.HALF_LENGTH - before[0], before[1]) - length(c.HALF_LENGTH - after[0], after[1])
 
 
-@part
+@inlined
 def note_step(events: Any, side: int, outcome: int, progress: float, ball: Any, player: Any) -> None:
     """Write one agent's events. `ball` and `player` are pairs of positions: before the step, and after it."""
     events[GOAL] = side if outcome == c.GOAL else 0
@@ -51,7 +51,7 @@ def note_step(events: Any, side: int, outcome: int, progress: float, ball: Any, 
     events[DISTANCE] = distance_between(player[0], player[1])
 
 
-@part
+@inlined
 def note_possession(events: Any, first_step: bool, came_in_reach: bool, has_reached: bool, holder: int) -> bool:
     """Write the events that depend on who has the ball, after `note_step`. Returns the new `has_reached`.
 
@@ -67,7 +67,7 @@ def note_possession(events: Any, first_step: bool, came_in_reach: bool, has_reac
     return has_reached
 
 
-@part
+@inlined
 def holder_for(holder: Any, side: int, number: int) -> int:
     """What the last holder, a pair of side and uniform number, is to the player with this side and number."""
     if holder[1] < 0:

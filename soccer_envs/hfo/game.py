@@ -22,7 +22,7 @@ from soccer_envs.hfo.features import feature_names, feature_space
 from soccer_envs.hfo.menu import ACTIONS, MIN_DASH_POWER, PRESETS, Menu
 from soccer_envs.hfo.rules import NO_AGENT, UNLIMITED, make_roster, make_rules
 from soccer_envs.hfo.scripts import PriorityScript, scripted, steered, still
-from soccer_envs.hfo.simulator import Simulator, matches_per_chunk
+from soccer_envs.hfo.simulator import Simulator, estimate_matches_per_30us
 from soccer_envs.hfo.state_vector import state_layout
 from soccer_envs.policies.policy import ScriptedPolicy
 
@@ -122,7 +122,7 @@ class HalfFieldOffense(Game):
         self.action_format = ActionFormat(menus, roster, self.features, flag("flat_actions", flat_actions), size)
         self.message_size = size
         self.action_mask_key = ACTION_MASK if ACTION_MASK in self.action_format.mask_keys else None
-        self.chunk = matches_per_chunk(roster, self.action_format)
+        self.matches_per_30us = estimate_matches_per_30us(roster, self.action_format)
         self.state_layout = state_layout(len(roster))
 
         sides = {agent: side for side, agents in teams.items() for agent in agents}

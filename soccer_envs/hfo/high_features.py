@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import distance_between, length, squared_distance, wrapped
 from soccer_envs.hfo import constants as c
@@ -27,17 +27,17 @@ _VIEW = np.dtype(
 )
 
 
-@part
+@inlined
 def _flag(value: bool) -> float:
     return 1.0 if value else -1.0
 
 
-@part
+@inlined
 def _direction(x: float, y: float) -> float:
     return math.atan2(y, x) if x != 0 or y != 0 else 0.0
 
 
-@part
+@inlined
 def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: int) -> int:
     """List the players `first` to `stop` from `slot` on, nearest first. Returns how many there are."""
     count = 0
@@ -53,7 +53,7 @@ def _rank(view: Any, players: Any, observer: int, first: int, stop: int, slot: i
     return count
 
 
-@part
+@inlined
 def _widest_gap(view: Any, players: Any, first: int, stop: int, pos: Any, side: int, ends: Any, within: float) -> float:
     """The widest angle between the directions `ends` that no opponent nearer than `within` covers, as a feature."""
     shadows = 0
@@ -75,7 +75,7 @@ def _widest_gap(view: Any, players: Any, first: int, stop: int, pos: Any, side: 
     return scaled(max(widest, ends[1] - open_from), 0.0, math.pi)
 
 
-@part
+@inlined
 def _goal_angle_and_space(
     view: Any, players: Any, first: int, stop: int, player: Any, side: int
 ) -> tuple[float, float]:
@@ -89,13 +89,13 @@ def _goal_angle_and_space(
     return opening, scaled(nearest, 0.0, c.DIAGONAL) if stop > first else MISSING
 
 
-@part
+@inlined
 def _position(pos: Any, side: int) -> tuple[float, float]:
     """A position as two features, in this side's frame."""
     return side * scaled(pos[0], X_RANGE[0], X_RANGE[1]), side * scaled(pos[1], Y_RANGE[0], Y_RANGE[1])
 
 
-@part
+@inlined
 def _write_features(out: Any, view: Any, match: Any, players: Any, roster: Any, attackers: int, observer: int) -> None:
     """Fill one player's features. A defender's frame is turned half a circle about the centre spot."""
     player, count, side = players[observer], len(players), roster[observer].side

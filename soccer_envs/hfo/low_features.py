@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.lanes import LANES, as_lanes, lane_of, lanes, maximum, scatter, sqrt
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, length, sincos, unit
@@ -25,7 +25,7 @@ _FLAG = np.array([-1, 1], np.float32)
 _TINY, _FAR = 1e-12, 1e30
 
 
-@part
+@inlined
 def _load_match(bodies: Any, lane: int, match: Any, players: Any, roster: Any, attackers: int) -> None:
     """Copy one match into a lane of `bodies`, and work out what needs float64."""
     for number in range(len(players)):
@@ -52,7 +52,7 @@ def _load_match(bodies: Any, lane: int, match: Any, players: Any, roster: Any, a
     ball.velocity_cos[lane], ball.velocity_sin[lane], ball.speed[lane] = unit(match.ball_vel[0], match.ball_vel[1])
 
 
-@part
+@inlined
 def _write_bearing(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
     """Write three features from `at` on: the sine and cosine of the bearing of (dx, dy), and its proximity."""
     dx = dx + _TINY  # So a zero vector points along x.
@@ -63,7 +63,7 @@ def _write_bearing(out: Any, at: int, own: Any, dx: Any, dy: Any) -> None:
     out[at + 2] = maximum(1.0 - distance * (2 / c.DIAGONAL), -1.0)
 
 
-@part
+@inlined
 def _own_features(out: Any, own: Any, ball: Any) -> None:
     """Fill the features that do not depend on other players. `features.feature_names` names the indices."""
     sin, cos, x, y = as_lanes(own.sin), as_lanes(own.cos), as_lanes(own.x), as_lanes(own.y)
@@ -84,7 +84,7 @@ def _own_features(out: Any, own: Any, ball: Any) -> None:
     out[57] = free * as_lanes(ball.velocity_cos) + (1.0 - free)
 
 
-@part
+@inlined
 def _other_features(out: Any, own: Any, other: Any) -> None:
     """Fill the eight features of another player. They are zero if it is outside the playable half."""
     _write_bearing(out, 0, own, as_lanes(other.x) - as_lanes(own.x), as_lanes(other.y) - as_lanes(own.y))
@@ -94,7 +94,7 @@ def _other_features(out: Any, own: Any, other: Any) -> None:
         out[index] = out[index] * (as_lanes(other.x) > 0.0)
 
 
-@part
+@inlined
 def _rank_of(distances: Any, number: int, observer: int, attackers: int) -> Any:
     """A player's place among the others: teammates before opponents, and each from the nearest."""
     own_first, own_stop, first, stop = team_ranges(observer, attackers, len(distances))
@@ -109,7 +109,7 @@ def _rank_of(distances: Any, number: int, observer: int, attackers: int) -> Any:
     return slot
 
 
-@part
+@inlined
 def _write(obs: Any, rows: Any, scratch: Any, bodies: Any, roster: Any, attackers: int, observer: int) -> None:
     """Write one player's features for eight matches. `rows` has each one's offset in the flat `obs`."""
     out, distances, starts = scratch

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import inlined, kernel
 from soccer_envs.compiled.pipeline import Pipeline
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import length
@@ -28,14 +28,14 @@ def kind_masks(
     return masks
 
 
-@part
+@inlined
 def _low_offset(own: Any, at: int) -> tuple[float, float]:
     """Where the thing is, relative to the player, whose three low-level features begin at `at`."""
     distance = (1 - own[at + 2]) * (c.DIAGONAL / 2)
     return own[at] * distance, own[at + 1] * distance
 
 
-@part
+@inlined
 def _another_is_on_ball(own: Any, low: bool, teammates: int, others: int, marked: float) -> bool:
     """Whether the opponent nearest to the ball is within marking range, and is not the one numbered `marked`."""
     holder, nearest = marked, c.MARKING_RANGE

@@ -2,31 +2,31 @@
 
 from typing import Any
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.lanes import maximum, minimum
 from soccer_envs.compiled.trig import distance_between
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 
 
-@part
+@inlined
 def clipped(value: Any) -> Any:
     return minimum(maximum(value, -1.0), 1.0)
 
 
-@part
+@inlined
 def scaled(value: Any, low: float, high: float) -> Any:
     """Map the range from `low` to `high` onto [-1, 1], and clip."""
     return clipped((value - low) * (2 / (high - low)) - 1.0)
 
 
-@part
+@inlined
 def team_ranges(observer: int, attackers: int, count: int) -> tuple[int, int, int, int]:
     """Start and stop of the observer's team in the roster, then start and stop of the other team."""
     return (0, attackers, attackers, count) if observer < attackers else (attackers, count, 0, attackers)
 
 
-@part
+@inlined
 def ball_seems_held(match: Any, players: Any, observer: int, first: int, stop: int, own_distance: float) -> bool:
     """Whether one of the opponents `first` to `stop` seems able to kick the ball.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import squared_distance
@@ -23,7 +23,7 @@ _CELLS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1), (0, -2), (0, 2), (-2, -2)
 _EVENT_COUNT = len(EVENTS)
 
 
-@part
+@inlined
 def _place(player: Any, x: float, y: float, body: float) -> None:
     """Put a rested player at (x, y), facing the angle `body`."""
     player.pos[0], player.pos[1], player.body = x, y, body
@@ -71,7 +71,7 @@ def kick_off(
             order.params[0] = order.params[1] = order.params[2] = 0
 
 
-@part
+@inlined
 def _judge(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> int:
     """Update the ball's holder and the referee's counters, and return the outcome.
 
@@ -102,7 +102,7 @@ def _judge(match: Any, players: Any, roster: Any, rules: Any, before: Any) -> in
     return c.RUNNING
 
 
-@part
+@inlined
 def _execute(match: Any, player: Any, order: Any, own: Any, ball: Any, noisy: bool) -> None:
     """Carry out a command. Accelerations are gathered in the scratch records `own` and `ball`."""
     action, first, second = order.action, order.params[0], order.params[1]
@@ -125,7 +125,7 @@ def _execute(match: Any, player: Any, order: Any, own: Any, ball: Any, noisy: bo
     ball.push[1] += ay
 
 
-@part
+@inlined
 def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scratch: Any) -> None:
     """Carry out every order, move the players and the ball, and judge the result."""
     ball = scratch[len(players)]
@@ -151,7 +151,7 @@ def _cycle(match: Any, players: Any, orders: Any, roster: Any, rules: Any, scrat
     match.outcome = _judge(match, players, roster, rules, ball.before)
 
 
-@part
+@inlined
 def _record_events(match: Any, players: Any, orders: Any, roster: Any, scratch: Any, events: Any) -> None:
     """Write each agent's events for the cycle just played."""
     ball_before = scratch[len(players)].before

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import inlined, kernel
 from soccer_envs.compiled.trig import length, wrapped
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.features import KICKABLE, X_MIDDLE, X_SCALE, Y_SCALE
@@ -50,7 +50,7 @@ class PriorityScript:
         return kinds, params
 
 
-@part
+@inlined
 def _situation(own: Any, low: bool) -> tuple[int, float, float]:
     """The conditions that hold, and the bearings of the goal and the ball in degrees."""
     if low:

@@ -20,7 +20,7 @@ from soccer_envs.hfo.state_vector import write_state
 _UNREPORTED = np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64)
 
 
-def matches_per_chunk(roster: np.ndarray, actions: ActionFormat) -> int:
+def estimate_matches_per_30us(roster: np.ndarray, actions: ActionFormat) -> int:
     """About how many matches step in 30 µs. Every player observes every other, and planning triples the cost."""
     plans = actions.has_planners or np.any(roster["agent"] == NO_AGENT)
     return LANES * max(1, (96 if plans else 288) // (len(roster) * (len(roster) + 4)))

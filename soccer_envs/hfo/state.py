@@ -14,7 +14,8 @@ MATCH = np.dtype(
         ("ball_pos", "f8", (2,)),
         ("ball_vel", "f8", (2,)),
         ("rng", "u8"),
-        # The referee's: who had the ball last (side and number), and its three counters.
+        # The referee's: who had the ball last (side and number); the cycles since the reset, and since a player was
+        # near the ball; and those with a defender near it since an attacker last was, of which 2 are a capture.
         ("holder", "i4", (2,)),
         ("frame", "i8"),
         ("untouched", "i8"),

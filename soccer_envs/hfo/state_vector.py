@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import inlined, kernel
 from soccer_envs.compiled.stages import append_scaled, span
 from soccer_envs.compiled.trig import sincos
 from soccer_envs.core.state_vector import StateLayout
@@ -40,7 +40,7 @@ def state_layout(players: int) -> StateLayout:
     )
 
 
-@part
+@inlined
 def _append_players(row: Any, match: Any, players: Any, roster: Any) -> int:
     """Write the players' parts from the start of `row`, and return how many entries they have."""
     count = len(players)

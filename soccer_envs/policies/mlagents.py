@@ -16,7 +16,7 @@ _GREEDY_OUTPUT = "deterministic_discrete_actions"
 class MLAgentsPolicy(Policy):
     """Old exports take one vector and give log-probabilities. New ones take one per sensor and give actions."""
 
-    # It is judged as a plain call plays it.
+    # Envs pass it no mask, so it plays in a seat as it does in `policy(obs)`.
     wants_mask = False
 
     def __init__(self, graph: OnnxGraph, game: Game, side: str, seed: int | None, deterministic: bool) -> None:

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from soccer_envs.core.checks import flag, whole_number
 from soccer_envs.core.game import Game
 from soccer_envs.policies.policy import Decision, Policy, RandomSource, ranking
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 Network = Callable[[dict[str, np.ndarray]], Mapping[str, np.ndarray]]
 
@@ -26,6 +30,8 @@ class NetworkPolicy(Policy):
 
     # What error messages call the network.
     name = "the network"
+    # The graph, if the network comes from a policy file of ours.
+    onnx_model: "ModelProto | None" = None
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class OnnxPolicy(NetworkPolicy):
     def __init__(
         self, graph: OnnxGraph, label: Label, game: Game, side: str, seed: int | None, deterministic: bool
     ) -> None:
-        self.name, self.model = str(graph.path), graph.model
+        self.name, self.onnx_model = str(graph.path), graph.model
         memory_shape = graph.inputs.get("memory", (0,))
         if "memory" in graph.inputs and not (len(memory_shape) == 1 and 0 < memory_shape[0] <= MAX_MEMORY_SIZE):
             raise ValueError(f"{graph.path} must give memory the shape (rows, size), with a fixed size")
@@ -131,7 +131,13 @@ def _team(graph: OnnxGraph, label: Label) -> dict[str, Any]:
         return {key: value for key, value in team.items() if key not in ("messages", "hearing")}
     said, heard = graph.outputs.get("message") or (0,), graph.inputs.get("messages") or (0,)
     hears_observations = heard[-1:] == graph.inputs.get("observation") and team.get("messages") != heard[-1]
-    size = said[-1] or ("observation" if hears_observations else heard[-1]) or team.pop("messages", None)
+    size: int | str | None
+    if said[-1]:
+        size = said[-1]
+    elif hears_observations:
+        size = "observation"
+    else:  # The graph may leave the size open, and the label then decides.
+        size = heard[-1] or team.pop("messages", None)
     if size:
         team["messages"] = size
     if _heard_teammates(graph):

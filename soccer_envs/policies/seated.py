@@ -25,6 +25,8 @@ class SeatedPlayer:
         self.obs_window, self.action_window = map(unpadded, self.spaces)
         self._check = ActionCheck({f"the player of {side}": self.spaces[1]})
 
+        if isinstance(player, type):
+            raise TypeError(f"{player.__name__} is a class: a player is an instance of one, or a function")
         self._is_ours = isinstance(player, Policy) and type(player).predict is Policy.predict
         keywords = {} if self._is_ours or not isinstance(player, Predictor) else _keywords(player)
         # A callable may have a `predict` of another kind, as Keras models do.

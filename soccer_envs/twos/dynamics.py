@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.trig import in_frame, unit
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BALL, BODIES, BOXES, PLAYERS, TICK
@@ -42,17 +42,17 @@ _SWEPT_SHARE = 0.75
 _SLOWEST_SWEPT = _SWEPT_SHARE * (c.PLAYER_RADIUS + BOXES["half_width"].min())
 
 
-@part
+@inlined
 def _radius(body: int) -> float:
     return c.BALL_RADIUS if body == BALL else c.PLAYER_RADIUS
 
 
-@part
+@inlined
 def _floor_friction(x: float) -> float:
     return c.FRICTION if abs(x) > c.GOAL_FLOOR else c.PITCH_FRICTION
 
 
-@part
+@inlined
 def accelerate(match: Any, scene: Any, actions: Any) -> None:
     """Apply one tick of the players' actions, the kicks of the tick before, gravity and drag."""
     vel = scene.vel
@@ -77,7 +77,7 @@ def accelerate(match: Any, scene: Any, actions: Any) -> None:
         spin[axis] *= damping
 
 
-@part
+@inlined
 def _add_contact(scene: Any, contacts: Any, first: int, second: int, normal: Any, gap: float) -> None:
     contact = contacts[scene.contact_count]
     scene.contact_count += 1
@@ -89,7 +89,7 @@ def _add_contact(scene: Any, contacts: Any, first: int, second: int, normal: Any
     prepare(contact, scene.vel, normal, gap, c.BALL_RESTITUTION if first == BALL and not on_floor else 0.0)
 
 
-@part
+@inlined
 def find_contacts(scene: Any, contacts: Any) -> None:
     """List the contacts: pairs of bodies, then boxes, then the floor under each body that touches something else."""
     pos = scene.pos
@@ -127,7 +127,7 @@ def find_contacts(scene: Any, contacts: Any) -> None:
                 _add_contact(scene, contacts, body, WORLD, (0.0, 1.0, 0.0), _BALL_FLOOR_GAP if body == BALL else 0.0)
 
 
-@part
+@inlined
 def _slide(scene: Any, player: int) -> None:
     """Apply floor friction to a player who touches nothing else. It is the solver's result, in closed form."""
     vx, vz = scene.vel[player, 0], scene.vel[player, 2]
@@ -137,13 +137,13 @@ def _slide(scene: Any, player: int) -> None:
     scene.vel[player, 2] = scene.move[player, 1] = vz * kept
 
 
-@part
+@inlined
 def _clamped(along: float, across: float, limit: float, ux: float, uz: float) -> tuple[float, float]:
     """Limit both components of a friction impulse, and turn it back from the frame of (ux, uz)."""
     return in_frame(ux, -uz, min(max(along, -limit), limit), min(max(across, -limit), limit))
 
 
-@part
+@inlined
 def _roll(match: Any, scene: Any) -> None:
     """Apply floor friction to a ball that touches nothing else. It is the solver's result, in closed form."""
     vx, vz, spin = scene.vel[BALL, 0], scene.vel[BALL, 2], match.ball_spin
@@ -159,7 +159,7 @@ def _roll(match: Any, scene: Any) -> None:
     spin[0] -= _ROLLING / c.BALL_HEIGHT * dz
 
 
-@part
+@inlined
 def _stop_at_boxes(scene: Any, body: int) -> None:
     """Continuous collision: a fast move ends at the first box in its way."""
     x, z, radius = scene.pos[body, 0], scene.pos[body, 1], _radius(body)
@@ -183,7 +183,7 @@ def _stop_at_boxes(scene: Any, body: int) -> None:
     scene.vel[body, 2] -= rebound * stop_z
 
 
-@part
+@inlined
 def move(match: Any, scene: Any, contacts: Any) -> None:
     """Resolve the contacts, and move every body by one tick."""
     if scene.contact_count:
@@ -202,7 +202,7 @@ def move(match: Any, scene: Any, contacts: Any) -> None:
         scene.pos[body, 1] += scene.move[body, 1] * TICK
 
 
-@part
+@inlined
 def kick(match: Any, scene: Any, player: int, along_centres: bool) -> None:
     """Add this player's kick to `pending_kick`, which the next tick applies. Call it after `move`."""
     pos, moved = scene.pos, scene.move

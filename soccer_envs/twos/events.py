@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.trig import length
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import BALL, PLAYERS, TEAM_SIZE
@@ -20,12 +20,12 @@ REWARD_PRESETS = {
 _ROLL_PER_SPEED = 0.6
 
 
-@part
+@inlined
 def _attack_direction(player: int) -> float:
     return 1.0 if player < TEAM_SIZE else -1.0
 
 
-@part
+@inlined
 def note_touch(match: Any, player: int, events: Any) -> None:
     """Count a touch, and the pass or interception that it completes."""
     events[player, TOUCH] += 1
@@ -38,7 +38,7 @@ def note_touch(match: Any, player: int, events: Any) -> None:
     match.last_touch = player
 
 
-@part
+@inlined
 def note_decision(match: Any, scene: Any, events: Any) -> None:
     """Write the events of a whole decision. `match` has the positions before it, and `scene` those after it."""
     pos = scene.pos
@@ -62,7 +62,7 @@ def note_decision(match: Any, scene: Any, events: Any) -> None:
             events[last, SHOT] = abs(pos[BALL, 1] + vz * to_line / vx) < c.GOAL_HALF_WIDTH
 
 
-@part
+@inlined
 def note_goal(outcome: int, time_spent: float, events: Any) -> None:
     """Write a goal's events. `time_spent` is the share of the episode's time that has passed."""
     for player in range(PLAYERS):

@@ -40,7 +40,7 @@ class SoccerTwos(Game):
     render_fps = 10
     controls = "Up and down run, and running forward kicks. Left and right turn. A and D step sideways."
     max_cycles: int
-    chunk = 16
+    matches_per_30us = 16
     symmetric = True
     real_backend = "unity"
     state_layout = STATE_LAYOUT

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.trig import in_frame
 from soccer_envs.twos.constants import CORNER_FACE, COS_30, GOAL_FLOOR, HALF_WIDTH
 
@@ -17,26 +17,26 @@ _TINY = np.float32(1e-12)
 _HALF, _COS_30, _CORNER_FACE, _GOAL_MOUTH = np.array([0.5, COS_30, CORNER_FACE, GOAL_FLOOR - 0.05], np.float32)
 
 
-@part
+@inlined
 def clearance_of_ends(x: Any, z: Any) -> Any:
     """A lower bound on the distance from a point to the corner walls and the goals."""
     return min(_CORNER_FACE - _COS_30 * abs(x) - _HALF * abs(z), _GOAL_MOUTH - abs(x))
 
 
-@part
+@inlined
 def clearance(x: float, z: float) -> float:
     """A lower bound on the distance from a point to every box."""
     return min(HALF_WIDTH - abs(z), clearance_of_ends(x, z))
 
 
-@part
+@inlined
 def beyond_box(box: Any, x: float, z: float) -> tuple[float, float]:
     """How far a point lies past the ends and past the sides of a box. Both are negative inside it."""
     along, across = in_frame(box.axis_x, box.axis_z, x - box.x, z - box.z)
     return abs(along) - box.half_length, abs(across) - box.half_width
 
 
-@part
+@inlined
 def box_surface(box: Any, x: float, z: float) -> tuple[float, float, float]:
     """The signed distance from a box to a point, and the direction out of the box there."""
     along, across = in_frame(box.axis_x, box.axis_z, x - box.x, z - box.z)
@@ -51,7 +51,7 @@ def box_surface(box: Any, x: float, z: float) -> tuple[float, float, float]:
     return distance, normal[0], normal[1]
 
 
-@part
+@inlined
 def ray_to_circle(x: Any, z: Any, dx: Any, dz: Any, radius: Any) -> Any:
     """How far a ray from (x, z), outside a circle at the origin, goes along the unit (dx, dz) to meet it."""
     ahead = -(x * dx + z * dz)
@@ -61,7 +61,7 @@ def ray_to_circle(x: Any, z: Any, dx: Any, dz: Any, radius: Any) -> Any:
     return distance if (inside >= _ZERO) & (ahead > _ZERO) else MISS
 
 
-@part
+@inlined
 def ray_to_rounded_box(x: Any, z: Any, dx: Any, dz: Any, half_x: Any, half_z: Any, radius: Any) -> Any:
     """As `ray_to_circle`, for a box at the origin that is grown by `radius`."""
     # Mirrored so that the ray heads towards +x and +z.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, sincos
 from soccer_envs.twos import constants as c
@@ -69,18 +69,18 @@ _SIDE_WALLS = BOXES[BOXES["x"] == 0]
 _EAST_BOXES, _WEST_BOXES = BOXES[BOXES["x"] > 0], BOXES[BOXES["x"] < 0]
 
 
-@part
+@inlined
 def _packed_hit(distance: Any, collider: Any) -> Any:
     """A distance and a collider as one int32, as `nearest` holds them."""
     return np.int32(np.float32(distance).view(np.int32) & ~_COLLIDER_BITS | collider)
 
 
-@part
+@inlined
 def _keep_nearer(rays: Any, index: int, distance: Any, collider: Any) -> None:
     rays.nearest[index] = min(rays.nearest[index], _packed_hit(distance, collider))
 
 
-@part
+@inlined
 def _cast_at_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> None:
     for index in range(ALL_RAYS):
         from_x, from_z = rays.x[index] - x, rays.z[index] - z
@@ -89,13 +89,13 @@ def _cast_at_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> No
         _keep_nearer(rays, index, distance if starts_outside else MISS, collider)
 
 
-@part
+@inlined
 def _as_float32(box: Any) -> tuple[Any, ...]:
     place = np.float32(box.x), np.float32(box.z), np.float32(box.axis_x), np.float32(box.axis_z)
     return place + (np.float32(box.half_length), np.float32(box.half_width), np.int32(box.tag))
 
 
-@part
+@inlined
 def _cast_at_box(rays: Any, start: int, count: int, first_box: Any, second_box: Any, by_end: bool) -> None:
     """Test each ray against one of two boxes: by the end of the pitch that it reaches, or else by its side."""
     first, second = _as_float32(first_box), _as_float32(second_box)
@@ -111,7 +111,7 @@ def _cast_at_box(rays: Any, start: int, count: int, first_box: Any, second_box: 
         _keep_nearer(rays, index, distance if visible else MISS, collider)
 
 
-@part
+@inlined
 def _cast_at_ends(rays: Any, packed: Any) -> None:
     """Most rays stop short of the corners and the goals, so the others are copied to `packed` and tested there."""
     for index in range(ALL_RAYS):
@@ -138,7 +138,7 @@ def _cast_at_ends(rays: Any, packed: Any) -> None:
         rays.nearest[packed.marks[place]] = packed.nearest[place]
 
 
-@part
+@inlined
 def _cast(match: Any, rays: Any, spare_rays: Any) -> None:
     """Cast every player's rays into the newest frame."""
     for player in range(PLAYERS):
@@ -169,7 +169,7 @@ def _cast(match: Any, rays: Any, spare_rays: Any) -> None:
         ]
 
 
-@part
+@inlined
 def shift_frames(match: Any) -> None:
     """Drop the oldest frame of rays, to make room for a new one."""
     for frame in range(FRAMES - 1):
@@ -177,13 +177,13 @@ def shift_frames(match: Any) -> None:
         _copy(match.ray_fraction[frame + 1], match.ray_fraction[frame])
 
 
-@part
+@inlined
 def _copy(source: Any, target: Any) -> None:
     for index in range(len(source)):
         target[index] = source[index]
 
 
-@part
+@inlined
 def _write(match: Any, obs: Any) -> None:
     """Write the stacked frames as Unity's observations: per ray, a one-hot tag and the hit's distance."""
     for player in range(PLAYERS):

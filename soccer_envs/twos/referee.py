@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.stages import prefetch_piece, span
 from soccer_envs.compiled.streams import uniform
 from soccer_envs.compiled.trig import sincos, wrapped
@@ -47,7 +47,7 @@ def kick_off(start: int, stop: int, chosen: Any, matches: Any, draws_kick: bool,
             centres[index] = uniform(match, 0.0, 1.0) < 0.5
 
 
-@part
+@inlined
 def _load_scene(match: Any, scene: Any) -> None:
     """Copy a match's bodies into the scratch record that the physics works on."""
     for axis in range(2):
@@ -58,7 +58,7 @@ def _load_scene(match: Any, scene: Any) -> None:
         scene.heading[player, 0], scene.heading[player, 1] = sincos(match.yaw[player])
 
 
-@part
+@inlined
 def _store_scene(match: Any, scene: Any, actions: Any, ticks: int) -> None:
     """Copy the bodies back, after that many ticks."""
     for axis in range(2):
@@ -70,7 +70,7 @@ def _store_scene(match: Any, scene: Any, actions: Any, ticks: int) -> None:
         match.yaw[player] = wrapped(yaw, math.tau)
 
 
-@part
+@inlined
 def _play_decision(
     match: Any, scene: Any, contacts: Any, actions: Any, events: Any, max_ticks: int, centres: bool, obs: Any
 ) -> None:
@@ -102,7 +102,7 @@ def _play_decision(
     shift_frames(match)
 
 
-@part
+@inlined
 def play(
     start: int, stop: int, matches: Any, actions: Any, events: Any, outcome: Any, max_ticks: int, centres: Any, obs: Any
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import inlined, kernel
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.constants import FLOATS_PER_RAY, FRAMES, RAY_BEARINGS, RAY_SLOTS, RAYS
 
@@ -26,7 +26,7 @@ _AIM_SLACK, _SIDESTEP_SLACK, _SEARCH_SLACK = 0.08, 0.27, 0.16
 _BACKED_UP = 2.2
 
 
-@part
+@inlined
 def _sighting(obs: Any, frame: int, tag: int) -> tuple[bool, float, float]:
     """Whether any ray met `tag`, and the mean of those points: to the right, and ahead."""
     count, right, ahead = 0, 0.0, 0.0
@@ -38,7 +38,7 @@ def _sighting(obs: Any, frame: int, tag: int) -> tuple[bool, float, float]:
     return count > 0, right / max(count, 1), ahead / max(count, 1)
 
 
-@part
+@inlined
 def _last_sighting(obs: Any, tag: int) -> tuple[bool, float, float]:
     """`_sighting` in the newest frame that shows `tag`."""
     for frame in range(_NEWEST, 0, -1):
@@ -48,7 +48,7 @@ def _last_sighting(obs: Any, tag: int) -> tuple[bool, float, float]:
     return _sighting(obs, 0, tag)
 
 
-@part
+@inlined
 def _attack_bearing(obs: Any) -> float:
     """Which way the ball should go: towards the other goal, else away from ours, else straight on."""
     seen, right, ahead = _last_sighting(obs, c.SEES_OTHER_GOAL)
@@ -58,12 +58,12 @@ def _attack_bearing(obs: Any) -> float:
     return math.atan2(-right, -ahead) if seen else 0.0
 
 
-@part
+@inlined
 def _turn_to(bearing: float, slack: float) -> int:
     return NONE if abs(bearing) < slack else TURN_RIGHT if bearing > 0 else TURN_LEFT
 
 
-@part
+@inlined
 def _play(obs: Any) -> tuple[int, int, int]:
     """The choices of the three branches: run, sidestep and turn."""
     attack = _attack_bearing(obs)

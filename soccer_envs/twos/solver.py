@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part
+from soccer_envs.compiled.jit import inlined
 from soccer_envs.twos.constants import BALL, BALL_INERTIA, BALL_MASS, BODIES, BOXES, PLAYER_MASS, TICK
 
 SWEEPS = 12
@@ -47,29 +47,29 @@ CONTACT = np.dtype(
 Vector = tuple[float, float, float]
 
 
-@part
+@inlined
 def _dot(a: Any, b: Any) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@part
+@inlined
 def _add_dot(start: float, late: Any, early: Any, scale: float) -> float:
     """`start + scale * _dot(late, early)`, ordered so that few operations wait for `late`, the newest result."""
     return start + late[0] * (early[0] * scale) + late[1] * (early[1] * scale) + late[2] * (early[2] * scale)
 
 
-@part
+@inlined
 def _cross(a: Any, b: Any) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@part
+@inlined
 def _relative_velocity(contact: Any, vel: Any) -> Vector:
     a, b = contact.first, contact.second
     return vel[a, 0] - vel[b, 0], vel[a, 1] - vel[b, 1], vel[a, 2] - vel[b, 2]
 
 
-@part
+@inlined
 def prepare(contact: Any, vel: Any, normal: Vector, gap: float, restitution: float) -> None:
     """Work out the targets and friction axes of a contact whose bodies, friction and lever are set."""
     inverse_mass = _INVERSE_MASS[contact.first] + _INVERSE_MASS[contact.second]
@@ -96,7 +96,7 @@ def prepare(contact: Any, vel: Any, normal: Vector, gap: float, restitution: flo
         contact.tangent[1, axis] = across[axis] * scale
 
 
-@part
+@inlined
 def _apply_friction(contact: Any, row: int, relative: Vector, spin: Any) -> float:
     """Solve one friction axis of a contact, and return the change of its impulse."""
     slip = _dot(relative, contact.tangent[row])
@@ -111,7 +111,7 @@ def _apply_friction(contact: Any, row: int, relative: Vector, spin: Any) -> floa
     return held - before
 
 
-@part
+@inlined
 def _push(vel: Any, body: int, contact: Any, impulses: Vector, share: float) -> None:
     """Change a body's velocity by impulses along a contact's three axes. `share` is its signed inverse mass."""
     normal, tangent = contact.normal, contact.tangent
@@ -120,7 +120,7 @@ def _push(vel: Any, body: int, contact: Any, impulses: Vector, share: float) -> 
         vel[body, axis] = _add_dot(vel[body, axis], impulses, axes, share)
 
 
-@part
+@inlined
 def _solve_contact(contact: Any, vel: Any, spin: Any, target: float, with_friction: bool) -> float:
     """Apply one iteration to one contact. Returns how much it changed a velocity."""
     # The three axes are at right angles, so none disturbs another, and one push serves for all.
@@ -136,7 +136,7 @@ def _solve_contact(contact: Any, vel: Any, spin: Any, target: float, with_fricti
     return max(abs(pressed), abs(along), abs(across)) * _INVERSE_MASS[first]
 
 
-@part
+@inlined
 def solve(contacts: Any, count: int, vel: Any, spin: Any, move: Any) -> None:
     """Leave the velocities that move the bodies in `move`, and those that they keep in `vel` and `spin`."""
     for phase, sweeps in enumerate((SWEEPS - SWEEPS_WITH_FRICTION, SWEEPS_WITH_FRICTION, SWEEPS)):

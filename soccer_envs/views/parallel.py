@@ -21,7 +21,10 @@ from soccer_envs.registry import make_limited_game
 
 
 class SoccerParallelEnv(Settings, ParallelEnv):
-    """`options` has the game's options, `teammate`, `opponent` and `side`. Those two's players are not agents."""
+    """`options` has the game's options, `teammate`, `opponent` and `side`.
+
+    The agents that `teammate` and `opponent` play are left out of `agents`.
+    """
 
     def __init__(self, env_id: str, **options: Any) -> None:
         self._attach(make_seating(Seating, env_id, options, autoreset="next_step"))

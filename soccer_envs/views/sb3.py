@@ -10,9 +10,10 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from soccer_envs.core.checks import numeric_array, one_of, whole_number
-from soccer_envs.core.seating import ROLES, checked_reset_options
+from soccer_envs.core.seating import ROLES
 from soccer_envs.core.seats import Seats
 from soccer_envs.core.settings import Settings, grouped_matches
+from soccer_envs.core.starts import checked_reset_options
 from soccer_envs.core.trees import Tree, is_branch, stacked, tree_map, unpadded
 
 # The methods that return a row per slot.
@@ -177,7 +178,7 @@ class BatchVecEnv(Settings, VecEnv):
 
 def _kept_options(options: Any) -> dict[str, Any]:
     """Checked options, with a copy of their state. Players are kept as they are."""
-    kept = {key: value for key, value in checked_reset_options(options).items() if value is not None}
+    kept = {key: value for key, value in checked_reset_options(options, *ROLES).items() if value is not None}
     if "reset_mask" in kept:
         raise ValueError("a VecEnv resets every slot, so it takes no reset_mask")
     if not is_branch(kept.get("state", {})):

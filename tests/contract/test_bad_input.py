@@ -195,3 +195,18 @@ def test_a_player_that_gives_predicts_pair_is_told_so():
     env.reset(seed=0)
     with pytest.raises(TypeError, match=r"predict\(obs\)\[0\]"):
         env.step([0, 0, 0])
+
+
+def test_a_plain_batch_ignores_no_setting():
+    batch = make_batch(TWOS)
+    with pytest.raises(ValueError, match="unknown reset option 'stat'"):
+        batch.reset(options={"stat": {}})
+    batch.reward, batch.start = {"distance": 1.0}, lambda rng, count: {"ball_pos": np.full((count, 2), 5.0)}
+    batch.reset(seed=0)
+    assert batch.get_state()["ball_pos"].tolist() == [[5, 5]]
+    np.testing.assert_array_equal(batch.step(batch.zero_actions() + 1)[1], batch.events["distance"])
+
+
+def test_a_class_is_no_player():
+    with pytest.raises(TypeError, match="dict is a class"):
+        make_batch(TWOS, opponent=dict)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, part
+from soccer_envs.compiled.jit import inlined, kernel
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.events import ball_progress, holder_for, note_possession, note_step
 from soccer_envs.hfo.features import KICKABLE, MISSING, X_MIDDLE, X_SCALE, Y_SCALE
@@ -17,18 +17,18 @@ _OWN_X, _BALL_X = 0, 3
 _LOW_KICKABLE, _HIGH_KICKABLE = KICKABLE["low"], KICKABLE["high"]
 
 
-@part
+@inlined
 def _direction(features: np.ndarray, index: int) -> complex:
     return complex(features[index + 1], features[index])
 
 
-@part
+@inlined
 def _vector_to_landmark(features: np.ndarray, index: int) -> complex:
     distance = (1 - features[index + 2]) * (c.DIAGONAL / 2)
     return _direction(features, index) * _direction(features, _BODY_ANGLE) * distance
 
 
-@part
+@inlined
 def _high_level_position(features: np.ndarray, index: int, side: int) -> complex:
     return X_MIDDLE + side * complex(features[index] * X_SCALE, features[index + 1] * Y_SCALE)
 

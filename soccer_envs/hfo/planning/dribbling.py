@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.planning.kicking import kick_at, kick_strength, position_value
@@ -34,7 +34,14 @@ DRIBBLE_RANGE = 2.5
 _DIRECTIONS = 16
 
 
-@part
+@inlined
+def _fan_rotation(index: int) -> complex:
+    """Rotations of rising size, to either side in turn: 0, +22.5°, -22.5°, +45° and so on."""
+    steps, sign = (index + 1) // 2, 1 if index % 2 else -1
+    return from_degrees(360 / _DIRECTIONS * steps * sign)
+
+
+@inlined
 def _touch(match: Any, player: Any, direction: complex, dashes: int, lead: float) -> tuple[complex, int]:
     """The velocity that has the ball `lead` ahead of the player after its turns and dashes, and their cycles."""
     cycles = 1 + turns_needed(player, direction, 0.0) + dashes
@@ -42,19 +49,19 @@ def _touch(match: Any, player: Any, direction: complex, dashes: int, lead: float
     return (end - vector(match.ball_pos)) * (1 / ROLL[cycles]), cycles
 
 
-@part
+@inlined
 def _stays_at_feet(match: Any, feet: complex) -> bool:
     return c.TOUCHING + 0.1 < magnitude(ball_at(match, 1) - feet) < c.SERVER_REACH - 0.15
 
 
-@routine
+@not_inlined
 def best_dribble(scene: Scene, me: int, dashes: int, aim: complex) -> tuple[float, complex, complex]:
     """The value, direction and ball velocity of the best safe run with this many dashes. Direction 0 if none."""
     match, player = scene.match, scene.players[me]
     ball, body = vector(match.ball_pos), facing(player)
     best, heading, touch = -FAR, 0j, 0j
     for index in range(_DIRECTIONS):
-        direction = body * from_degrees(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
+        direction = body * _fan_rotation(index)
         worth = position_value(vector(player.pos) + direction * (RUN[dashes] + 1), aim)
         if worth > best:
             velocity, cycles = _touch(match, player, direction, dashes, 0.87)
@@ -64,7 +71,7 @@ def best_dribble(scene: Scene, me: int, dashes: int, aim: complex) -> tuple[floa
     return best, heading, touch
 
 
-@routine
+@not_inlined
 def start_run(scene: Scene, me: int, direction: complex, touch: complex) -> Step:
     """Begin a run. A sharp turn comes before the touch, if the ball can wait."""
     match, player = scene.match, scene.players[me]
@@ -75,7 +82,7 @@ def start_run(scene: Scene, me: int, direction: complex, touch: complex) -> Step
     return kick_at(match, player, touch)
 
 
-@routine
+@not_inlined
 def hold_ball(scene: Scene, me: int) -> Step:
     """Keep the ball on the side away from the nearest opponent."""
     match, player = scene.match, scene.players[me]
@@ -89,7 +96,7 @@ def hold_ball(scene: Scene, me: int) -> Step:
     return kick_at(match, player, feet + away * 0.76 - vector(match.ball_pos))
 
 
-@routine
+@not_inlined
 def dribble(scene: Scene, me: int) -> Step:
     """HFO's DRIBBLE: run towards the goal with the ball, or follow it after a touch."""
     match, player, own = scene.match, scene.players[me], scene.roster[me]
@@ -105,7 +112,7 @@ def dribble(scene: Scene, me: int) -> Step:
     return c.TURN, 0.0, 0.0
 
 
-@routine
+@not_inlined
 def dribble_to(scene: Scene, me: int, target: complex) -> Step:
     """HFO's DRIBBLE_TO: get the ball, and take it to `target` around the opponents."""
     match, player = scene.match, scene.players[me]
@@ -117,7 +124,7 @@ def dribble_to(scene: Scene, me: int, target: complex) -> Step:
     wanted = unit_vector(target - feet)
     # The straightest way that no opponent bars.
     for index in range(_DIRECTIONS):
-        direction = wanted * from_degrees(360 / _DIRECTIONS * ((index + 1) // 2) * (1 if index % 2 else -1))
+        direction = wanted * _fan_rotation(index)
         must_turn = turns_needed(player, direction, 0.0) > 0
         touch, cycles = _touch(match, player, direction if must_turn else body, 5 if must_turn else 2, 0.55)
         if magnitude(touch - vector(match.ball_vel)) > kick_strength(match, player):

@@ -1,6 +1,6 @@
 """A built-in attacker or defender who has the ball. Without it, each plays `move`."""
 
-from soccer_envs.compiled.jit import routine
+from soccer_envs.compiled.jit import not_inlined
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.planning.dribbling import best_dribble, hold_ball, start_run
 from soccer_envs.hfo.planning.kicking import best_pass, best_shot, kick_to, position_value
@@ -13,7 +13,7 @@ _SHOOTING_SPOT = GOAL - 5
 _SHOT_SCATTER = 0.4
 
 
-@routine
+@not_inlined
 def play_ball(scene: Scene, me: int) -> Step:
     """It shoots if it is sure to score, and else takes the safe run or pass that gains most."""
     match, side = scene.match, scene.roster[me].side

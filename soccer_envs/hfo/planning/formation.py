@@ -5,7 +5,7 @@ Each place is a least-squares fit to the formation of HFO's built-in team, and i
 
 import numpy as np
 
-from soccer_envs.compiled.jit import routine
+from soccer_envs.compiled.jit import not_inlined
 from soccer_envs.hfo import constants as c
 
 # In the team's own frame, x and y as weights of 1, u, u², k, v, uv, kv, |v|, u|v| and v|v|. The ball is the share u
@@ -46,7 +46,7 @@ def _weights(side: int) -> np.ndarray:
 _WEIGHTS = np.stack([_weights(c.OFFENSE), _weights(c.DEFENSE)])
 
 
-@routine
+@not_inlined
 def formation_point(side: int, number: int, ball: complex) -> complex:
     """Where the player with this side and uniform number should stand, for the ball at `ball`."""
     u, v = min(max(ball.real / c.HALF_LENGTH, 0.0), 1.0), min(max(side * ball.imag / c.HALF_WIDTH, -1.0), 1.0)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.planning.kicking import heads_for_goal, kick_to, tackle
@@ -34,7 +34,7 @@ _LINE = 49.8
 _PIVOT = 59.5
 
 
-@part
+@inlined
 def _should_chase(scene: Scene, me: int, own: int, mate: int, opponent: int) -> bool:
     """Whether to leave the goal for the ball. `own`, `mate` and `opponent` are from `cycles_to_ball`."""
     match, player = scene.match, scene.players[me]
@@ -49,7 +49,7 @@ def _should_chase(scene: Scene, me: int, own: int, mate: int, opponent: int) -> 
     return nearest_opponent(scene, me, meeting)[1] >= 0.7 * magnitude(meeting - vector(player.pos))
 
 
-@part
+@inlined
 def _run_either_way(player: Any, offset: complex, backwards: bool, tolerance: float, power: float) -> Step:
     heading = -offset if backwards else offset
     if turns_needed(player, heading, tolerance):
@@ -57,7 +57,7 @@ def _run_either_way(player: Any, offset: complex, backwards: bool, tolerance: fl
     return c.DASH, -power if backwards else power, 0.0
 
 
-@routine
+@not_inlined
 def _chase(scene: Scene, me: int, own: int) -> Step:
     """Go for the ball, or block a shot that cannot be met in time where it passes the goalie."""
     match, player = scene.match, scene.players[me]
@@ -72,7 +72,7 @@ def _chase(scene: Scene, me: int, own: int) -> Step:
     return _run_either_way(player, offset, relative_to(facing(player), offset).real < 0, CATCH_REACH - 0.1, 100.0)
 
 
-@part
+@inlined
 def _guard_position(match: Any, mate: int, opponent: int) -> complex:
     """Where the goalie wants to stand."""
     ball = ball_at(match, min(mate, opponent))
@@ -86,7 +86,7 @@ def _guard_position(match: Any, mate: int, opponent: int) -> complex:
     return complex(_LINE, clip(ball.imag * (_PIVOT - _LINE) / max(_PIVOT - ball.real, 0.1), c.GOAL_HALF_WIDTH - 0.5))
 
 
-@part
+@inlined
 def _dash_power(match: Any, player: Any, off_line: float, opponent: int) -> float:
     """How hard the goalie runs to its position: harder as the threat grows."""
     ball, easy = vector(match.ball_pos), c.STAMINA_GAIN * player.recovery
@@ -99,7 +99,7 @@ def _dash_power(match: Any, player: Any, off_line: float, opponent: int) -> floa
     return 100.0 if abs(ball.imag) < c.PENALTY_HALF_WIDTH or opponent <= 3 else easy
 
 
-@part
+@inlined
 def _run_facing_ball(match: Any, player: Any, target: complex, tolerance: float, power: float) -> Step:
     """Run to `target`, backwards if the ball would otherwise be behind the goalie."""
     offset = target - player_at(player, HORIZON)
@@ -107,7 +107,7 @@ def _run_facing_ball(match: Any, player: Any, target: complex, tolerance: float,
     return _run_either_way(player, offset, backwards, tolerance, power)
 
 
-@routine
+@not_inlined
 def _guard_goal(scene: Scene, me: int, mate: int, opponent: int) -> Step:
     """Go to the guard position, and turn side-on there."""
     match, player = scene.match, scene.players[me]
@@ -139,7 +139,7 @@ def _guard_goal(scene: Scene, me: int, mate: int, opponent: int) -> Step:
     return turn_along(player, 1j * wing if is_turned_away else body)
 
 
-@routine
+@not_inlined
 def goalie(scene: Scene, me: int) -> Step:
     """The built-in goalie's action: catch, clear, tackle, chase or guard the goal, in that order."""
     match, player = scene.match, scene.players[me]

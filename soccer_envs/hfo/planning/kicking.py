@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import kick_power_loss, lost_power, tackle_chance
 from soccer_envs.hfo.planning.scene import (
@@ -35,13 +35,13 @@ _SHOT_WIDTH = c.GOAL_HALF_WIDTH - 0.2
 _STRONGEST = 100 * c.KICK_RATE
 
 
-@part
+@inlined
 def kick_strength(match: Any, player: Any) -> float:
     """The most that a kick can add to the ball's velocity."""
     return _STRONGEST * (1 - kick_power_loss(match, player))
 
 
-@routine
+@not_inlined
 def kick_at(match: Any, player: Any, velocity: complex) -> Step:
     """The kick that brings the ball nearest to this velocity."""
     change = velocity - vector(match.ball_vel)
@@ -49,14 +49,14 @@ def kick_at(match: Any, player: Any, velocity: complex) -> Step:
     return c.KICK, power, angle(relative_to(facing(player), change))
 
 
-@part
+@inlined
 def top_speed(ball_vel: complex, strength: float, direction: complex) -> float:
     """The fastest that one kick can send the ball in a direction."""
     given = relative_to(direction, ball_vel)
     return min(max(given.real + math.sqrt(max(strength**2 - given.imag**2, 0.0)), 0.0), c.BALL_MAX_SPEED)
 
 
-@routine
+@not_inlined
 def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
     """The next kick to send the ball at `target` with this speed.
 
@@ -65,7 +65,7 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
     match, player = scene.match, scene.players[me]
     ball, ball_vel, strength = vector(match.ball_pos), vector(match.ball_vel), kick_strength(match, player)
     at_once = top_speed(ball_vel, strength, unit_vector(target - ball))
-    # A moving ball may have been laid already, so another touch must gain more: there is no memory to count them.
+    # A moving ball may come from our own set-up touch, which we cannot remember. So another one must gain more.
     velocity, best = unit_vector(target - ball) * min(at_once, speed), at_once + 0.05 + 0.08 * magnitude(ball_vel)
     if at_once < 0.99 * speed:
         body, feet = facing(player), player_at(player, 1)
@@ -87,14 +87,14 @@ def kick_to(scene: Scene, me: int, target: complex, speed: float) -> Step:
     return kick_at(match, player, velocity)
 
 
-@part
+@inlined
 def cycles_to_roll(distance: float, speed: float) -> int:
     """The cycles that a ball of this speed takes to roll that far. HORIZON if it stops short."""
     left = 1 - distance * (1 - c.BALL_DECAY) / speed if speed > 0 else 0.0
     return min(math.ceil(math.log(left) / math.log(c.BALL_DECAY)), HORIZON) if left > 0 else HORIZON
 
 
-@routine
+@not_inlined
 def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, float]:
     """Whether a shot beats every opponent and the posts by `margin` metres; and the best one's target and speed."""
     match, player = scene.match, scene.players[me]
@@ -121,19 +121,19 @@ def best_shot(scene: Scene, me: int, margin: float) -> tuple[bool, complex, floa
     return is_open, target, speed
 
 
-@routine
+@not_inlined
 def shoot(scene: Scene, me: int) -> Step:
     _, target, speed = best_shot(scene, me, 0.0)
     return kick_to(scene, me, target, speed)
 
 
-@part
+@inlined
 def position_value(point: complex, aim: complex) -> float:
     """How good it is to have the ball at `point`, for a player who wants it at `aim`. Far off, only x counts."""
     return -abs(aim.real - point.real) - min(magnitude(aim - point), 40.0)
 
 
-@routine
+@not_inlined
 def best_pass(scene: Scene, me: int, receiver: int, aim: complex) -> tuple[float, complex, float]:
     """The value, target and speed of the best safe pass to a player or the space around it. Speed 0 if none."""
     ball, player = vector(scene.match.ball_pos), scene.players[receiver]
@@ -154,13 +154,13 @@ def best_pass(scene: Scene, me: int, receiver: int, aim: complex) -> tuple[float
     return best, target, speed
 
 
-@routine
+@not_inlined
 def pass_to(scene: Scene, me: int, receiver: int) -> Step:
     _, target, speed = best_pass(scene, me, receiver, scene.roster[me].side * GOAL)
     return kick_to(scene, me, target, speed) if speed else IDLE
 
 
-@part
+@inlined
 def heads_for_goal(match: Any, margin: float) -> bool:
     """Whether the ball will roll into the goal, widened by `margin`."""
     ball, rest = vector(match.ball_pos), ball_at(match, HORIZON)
@@ -170,7 +170,7 @@ def heads_for_goal(match: Any, margin: float) -> bool:
     return abs(crossing.imag) < c.GOAL_HALF_WIDTH + margin
 
 
-@routine
+@not_inlined
 def tackle(scene: Scene, me: int) -> Step:
     """The best tackle. IDLE unless it is likely to hit, and the ball would otherwise be lost."""
     match, player, side = scene.match, scene.players[me], scene.roster[me].side

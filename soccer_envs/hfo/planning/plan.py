@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from soccer_envs.compiled.jit import kernel, on_stack, part
+from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.stages import span
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
@@ -23,7 +23,7 @@ from soccer_envs.hfo.state import MATCH
 _ARRIVALS = np.dtype([("cycles", "i8", (c.MAX_PLAYERS, 2))])
 
 
-@part
+@inlined
 def _index_of(scene: Scene, side: int, number: float) -> int:
     """The roster index of the player with this side and uniform number."""
     for index in range(len(scene.roster)):

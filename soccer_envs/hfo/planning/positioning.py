@@ -1,6 +1,6 @@
 """Where to be without the ball."""
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import ball_distance
 from soccer_envs.hfo.planning.formation import formation_point
@@ -22,12 +22,12 @@ from soccer_envs.hfo.planning.scene import (
 _POST = 1j * c.GOAL_HALF_WIDTH
 
 
-@part
+@inlined
 def move_to(scene: Scene, me: int, point: complex) -> Step:
     return go_to(scene.players[me], point, 0.25, 100.0)
 
 
-@part
+@inlined
 def _offside_line(scene: Scene, me: int) -> float:
     """Its x in the player's own frame. Nobody is ever offside in HFO, but the built-in players keep to the line."""
     side, last, second_last = scene.roster[me].side, 0.0, 0.0
@@ -38,7 +38,7 @@ def _offside_line(scene: Scene, me: int) -> float:
     return max(second_last, side * scene.match.ball_pos[0])
 
 
-@routine
+@not_inlined
 def move(scene: Scene, me: int) -> Step:
     """HFO's MOVE: tackle, go for the ball if first to it, or else take the formation's position."""
     match, player, own = scene.match, scene.players[me], scene.roster[me]
@@ -64,7 +64,7 @@ def move(scene: Scene, me: int) -> Step:
     return turn_to_ball(match, player) if step[0] == c.NOOP else step
 
 
-@routine
+@not_inlined
 def defend_goal(scene: Scene, me: int) -> Step:
     """Move along a line in front of the goal, towards the end that the ball is nearer to."""
     ball, middle = vector(scene.match.ball_pos), GOAL - 5.5
@@ -72,7 +72,7 @@ def defend_goal(scene: Scene, me: int) -> Step:
     return move_to(scene, me, middle + _POST * ((top - bottom) / (top + bottom)))
 
 
-@routine
+@not_inlined
 def reduce_angle_to_goal(scene: Scene, me: int) -> Step:
     """Move into the widest gap that the teammates leave between the ball and the goal, close to the ball."""
     ball, count = vector(scene.match.ball_pos), len(scene.roster)
@@ -91,7 +91,7 @@ def reduce_angle_to_goal(scene: Scene, me: int) -> Step:
     return move_to(scene, me, ball + way * (0.1 * (c.HALF_LENGTH - ball.real) / max(way.real, 0.1)))
 
 
-@routine
+@not_inlined
 def mark_player(scene: Scene, me: int, marked: int) -> Step:
     """Move between the marked opponent and another who is on the ball. IDLE if there is no such other."""
     holder, nearest = marked, c.MARKING_RANGE

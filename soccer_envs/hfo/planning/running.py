@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import DASH_RATES, turn_damping
 from soccer_envs.hfo.planning.scene import (
@@ -34,18 +34,18 @@ _TRAP_DISTANCE = 0.52
 _CATCH_DISTANCE = 0.9
 
 
-@part
+@inlined
 def turn_along(player: Any, direction: complex) -> Step:
     """The turn that faces this direction."""
     return c.TURN, angle(relative_to(facing(player), direction)), 0.0
 
 
-@part
+@inlined
 def turn_to_ball(match: Any, player: Any) -> Step:
     return turn_along(player, ball_at(match, 1) - player_at(player, 1))
 
 
-@part
+@inlined
 def dash_by(player: Any, acceleration: float, most: float) -> Step:
     """The dash straight on or back that gives this acceleration. It keeps to the power `most`, and spares stamina."""
     power = clip(acceleration / (c.DASH_RATE * max(player.effort, c.MIN_EFFORT)), most)
@@ -53,7 +53,7 @@ def dash_by(player: Any, acceleration: float, most: float) -> Step:
     return c.DASH, min(max(power, -0.5 * spare), spare), 0.0
 
 
-@routine
+@not_inlined
 def go_to(player: Any, point: complex, tolerance: float, power: float) -> Step:
     """The next turn or dash towards a point. IDLE if the player will come to rest within `tolerance` of it."""
     offset = point - player_at(player, HORIZON)
@@ -70,7 +70,7 @@ def go_to(player: Any, point: complex, tolerance: float, power: float) -> Step:
     return dash_by(player, ahead.real * (1 - c.PLAYER_DECAY) - speed, power)
 
 
-@routine
+@not_inlined
 def side_dash(scene: Scene, me: int) -> Step:
     """A dash at an angle to the body that gets to the ball at once, or IDLE."""
     player, ball = scene.players[me], ball_at(scene.match, 1)
@@ -82,7 +82,7 @@ def side_dash(scene: Scene, me: int) -> Step:
     return step
 
 
-@routine
+@not_inlined
 def intercept(scene: Scene, me: int) -> Step:
     """The next turn or dash towards the earliest point where the player can meet the ball."""
     match, player = scene.match, scene.players[me]

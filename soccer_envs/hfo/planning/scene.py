@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from soccer_envs.compiled.jit import part, routine
+from soccer_envs.compiled.jit import inlined, not_inlined
 from soccer_envs.compiled.trig import length, sincos, unit
 from soccer_envs.hfo import constants as c
 from soccer_envs.hfo.commands import RADIAN, ball_distance
@@ -45,97 +45,97 @@ class Scene(NamedTuple):
     held: bool
 
 
-@part
+@inlined
 def vector(pair: Any) -> complex:
     """An (x, y) array as a complex number."""
     return complex(pair[0], pair[1])
 
 
-@part
+@inlined
 def magnitude(z: complex) -> float:
     return length(z.real, z.imag)
 
 
-@part
+@inlined
 def squared(z: complex) -> float:
     return z.real * z.real + z.imag * z.imag
 
 
-@part
+@inlined
 def unit_vector(z: complex) -> complex:
     x, y, _ = unit(z.real, z.imag)
     return complex(x, y)
 
 
-@part
+@inlined
 def from_degrees(degrees: float) -> complex:
     """The unit vector at this angle. Multiplying by it rotates."""
     sin, cos = sincos(degrees * RADIAN)
     return complex(cos, sin)
 
 
-@part
+@inlined
 def facing(player: Any) -> complex:
     """The unit vector along the player's body."""
     return from_degrees(player.body / RADIAN)
 
 
-@part
+@inlined
 def relative_to(axis: complex, z: complex) -> complex:
     """How far a vector goes ahead (real) and aside (imaginary) of a unit axis."""
     return z * axis.conjugate()
 
 
-@part
+@inlined
 def angle(z: complex) -> float:
     return math.atan2(z.imag, z.real) / RADIAN
 
 
-@part
+@inlined
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@part
+@inlined
 def ball_at(match: Any, cycles: int) -> complex:
     """Where the ball will be after that many cycles, if nobody touches it."""
     return vector(match.ball_pos) + vector(match.ball_vel) * ROLL[min(cycles, HORIZON)]
 
 
-@part
+@inlined
 def player_at(player: Any, cycles: int) -> complex:
     """Where a player will be after that many cycles, if it does not dash."""
     return vector(player.pos) + vector(player.vel) * COAST[min(cycles, HORIZON)]
 
 
-@part
+@inlined
 def has_ball(match: Any, player: Any) -> bool:
     return ball_distance(match, player) <= c.AGENT_REACH
 
 
-@part
+@inlined
 def in_penalty_area(point: complex, margin: float) -> bool:
     return point.real > c.PENALTY_LINE + margin and abs(point.imag) < c.PENALTY_HALF_WIDTH - margin
 
 
-@part
+@inlined
 def on_pitch(point: complex, margin: float) -> bool:
     return margin < point.real < c.HALF_LENGTH - margin and abs(point.imag) < c.HALF_WIDTH - margin
 
 
-@part
+@inlined
 def reach_of(scene: Scene, who: int, point: complex) -> float:
     """From how far this player can kick, or catch, a ball at that point."""
     return CATCH_REACH if scene.roster[who].goalie and in_penalty_area(point, 0.0) else c.SERVER_REACH
 
 
-@part
+@inlined
 def safe_reach(scene: Scene, who: int, point: complex) -> float:
     """`reach_of`, less a margin for the noise of the ball and the player."""
     return reach_of(scene, who, point) - 0.15
 
 
-@routine
+@not_inlined
 def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
     """The cycles of turning before a run can end within `tolerance` of `offset`."""
     ahead = relative_to(facing(player), offset)
@@ -149,14 +149,14 @@ def turns_needed(player: Any, offset: complex, tolerance: float) -> int:
     return turns
 
 
-@part
+@inlined
 def runs_backwards(scene: Scene, who: int, offset: complex, point: complex) -> bool:
     """Whether the player runs backwards to `point`. Near its goal, the goalie does so to what is behind it."""
     near_goal = scene.roster[who].goalie and squared(point - GOAL) < 21**2
     return near_goal and relative_to(facing(scene.players[who]), offset).real < 0
 
 
-@part
+@inlined
 def can_reach(scene: Scene, who: int, point: complex, cycles: int, reach: float) -> bool:
     """Whether the player can be within `reach` of the point that many cycles from now."""
     player = scene.players[who]
@@ -170,7 +170,7 @@ def can_reach(scene: Scene, who: int, point: complex, cycles: int, reach: float)
     return dashes > 0 and distance <= (reach + player.effort * RUN[dashes]) ** 2
 
 
-@routine
+@not_inlined
 def _first_arrival(scene: Scene, who: int, guessed: bool) -> int:
     match, player = scene.match, scene.players[who]
     distance = ball_distance(match, player)
@@ -185,7 +185,7 @@ def _first_arrival(scene: Scene, who: int, guessed: bool) -> int:
     return HORIZON
 
 
-@part
+@inlined
 def arrival(scene: Scene, who: int, viewer: int) -> int:
     """The cycles that `who` needs to reach the ball, as `viewer` estimates them. It is worked out once per cycle."""
     guessed = who != viewer
@@ -194,7 +194,7 @@ def arrival(scene: Scene, who: int, viewer: int) -> int:
     return scene.arrivals[who, int(guessed)]
 
 
-@routine
+@not_inlined
 def cycles_to_ball(scene: Scene, me: int) -> tuple[int, int, int]:
     """The cycles to the ball of this player, of its fastest teammate in the field, and of the fastest opponent."""
     mate, opponent = NEVER, 0 if scene.held else NEVER
@@ -206,7 +206,7 @@ def cycles_to_ball(scene: Scene, me: int) -> tuple[int, int, int]:
     return arrival(scene, me, me), mate, opponent
 
 
-@routine
+@not_inlined
 def nearest_opponent(scene: Scene, me: int, point: complex) -> tuple[complex, float]:
     """Where the opponent nearest to a point will be in the next cycle, and its distance."""
     place, nearest = point, FAR
@@ -218,7 +218,7 @@ def nearest_opponent(scene: Scene, me: int, point: complex) -> tuple[complex, fl
     return place, nearest
 
 
-@routine
+@not_inlined
 def can_be_intercepted(scene: Scene, me: int, velocity: complex, cycles: int, margin: float) -> bool:
     """Whether an opponent can get to the ball within that many cycles, if it is kicked to this velocity."""
     start = vector(scene.match.ball_pos)
