@@ -56,7 +56,7 @@ class TeamAlgorithm(Algorithm):
 
 
 class MaskedTeamAlgorithm(TeamAlgorithm):
-    """For a `TeamPolicy`, which it tells the team's size, and whether the env has action masks."""
+    """For a `TeamPolicy`, which it tells the team's size, and whether the env gives action masks and a state."""
 
     policy: TeamPolicy
 
@@ -72,7 +72,11 @@ class MaskedTeamAlgorithm(TeamAlgorithm):
 
     def _setup_model(self) -> None:
         self._find_teams()
-        self.policy_kwargs = {"team_size": self.team_size, "masked": self._env_has_masks()} | self.policy_kwargs
+        of_env = {"team_size": self.team_size, "masked": self._env_has_masks()}
+        # Set by the wrapper `CriticState`, whose columns the players must never see.
+        if critic_inputs := getattr(self.env, "critic_inputs", 0):
+            of_env["critic_inputs"] = critic_inputs
+        self.policy_kwargs = of_env | self.policy_kwargs
         super()._setup_model()
 
     def predict(

@@ -69,12 +69,14 @@ class MAPPO(MaskedTeamAlgorithm, TeamPPO):
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_masks"]
 
-    def _act(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+    def _act(self, obs: Tensor) -> tuple[np.ndarray, np.ndarray, Tensor]:
         assert self.env is not None
         masks = self.policy.env_masks(self.env)
         if masks is not None:
             self._masks[self.rollout_buffer.pos :] = [masks]
-        return self.policy.act(self.policy.flatten(obs), False, masks)
+        drawn, log_probs = self.policy.act(self.policy.flatten(obs), False, masks)
+        actions = drawn.cpu().numpy()
+        return actions, self.policy.env_actions(actions), log_probs
 
     def _values(self, team_rows: Tensor) -> Tensor:
         return self.policy.return_scale.restored(self.policy.standardized_values(team_rows))

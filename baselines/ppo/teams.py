@@ -67,10 +67,11 @@ class TeamPPO(TeamAlgorithm, PPO):
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_timeouts"]
 
-    def _act(self, obs: Tensor) -> tuple[Tensor, Tensor]:
-        """The actions to collect with, and their log-probabilities."""
-        actions, _, log_probs = self.policy(obs)
-        return actions, log_probs
+    def _act(self, obs: Tensor) -> tuple[np.ndarray, np.ndarray, Tensor]:
+        """The actions to collect with, as drawn and as the env takes them, and their log-probabilities."""
+        drawn, _, log_probs = self.policy(obs)
+        actions = drawn.cpu().numpy()
+        return actions, actions, log_probs
 
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
@@ -79,25 +80,23 @@ class TeamPPO(TeamAlgorithm, PPO):
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
         self._timeouts = []
-        no_values = torch.zeros(env.num_envs)
+        values = torch.zeros(env.num_envs)
         callback.on_rollout_start()
-        for step in range(n_rollout_steps):
+        # The names are Stable-Baselines3's, since callbacks read them.
+        for n_steps in range(n_rollout_steps):
             obs, starts = np.asarray(self._last_obs), np.asarray(self._last_episode_starts)
+            obs_tensor = torch.as_tensor(obs, device=self.device)
             with torch.no_grad():
-                drawn, log_probs = self._act(torch.as_tensor(obs, device=self.device))
-            actions = clipped_actions = drawn.cpu().numpy()
-            if isinstance(self.action_space, spaces.Box):
-                clipped_actions = actions.clip(self.action_space.low, self.action_space.high)
+                actions, clipped_actions, log_probs = self._act(obs_tensor)
             new_obs, rewards, dones, infos = env.step(clipped_actions)
             self.num_timesteps += env.num_envs
-            # Before a callback can stop the rollout, so that a later `learn` goes on from where the env is.
-            self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
             self._update_info_buffer(infos, dones)
-            self._note_timeouts(step, np.asarray(new_obs), dones, infos)
-            rollout_buffer.add(obs, actions, rewards, starts, no_values, log_probs)
+            self._note_timeouts(n_steps, np.asarray(new_obs), dones, infos)
+            rollout_buffer.add(obs, actions, rewards, starts, values, log_probs)
+            self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
         callback.on_rollout_end()
         return True
 

@@ -37,26 +37,24 @@ class CriticState(PolicyWrapper):
         self._seats.batch.keep_final_state()
         game = self._seats.game
         self._has_overview = game.id == "soccer/soccer_twos-v0"
-        self.state_size = OVERVIEW_SIZE if self._has_overview else game.state_layout.size
-        super().__init__(venv, spaces.Box(-np.inf, np.inf, (space.shape[0] + self.state_size,), np.float32))
+        self.critic_inputs = OVERVIEW_SIZE if self._has_overview else game.state_layout.size
+        super().__init__(venv, spaces.Box(-np.inf, np.inf, (space.shape[0] + self.critic_inputs,), np.float32))
 
     def policy_kwargs(self) -> dict[str, Any]:
-        return {"critic_inputs": self.state_size}
+        return {"critic_inputs": self.critic_inputs}
 
     def wrap_actor(self, actor: Actor) -> Actor:
         return actor
 
-    def _state_columns(self, states: np.ndarray, slots: np.ndarray | slice) -> np.ndarray:
-        """From a state per match to the columns of these slots."""
-        matches, players = self._seats.matches[slots], self._seats.columns[slots]
-        if not self._has_overview:
-            return states[matches]
-        needed, places = np.unique(matches, return_inverse=True)
-        return overview(self._seats.game, states[needed])[places, players]
+    def _state_columns(self, states: np.ndarray, rows: np.ndarray, players: np.ndarray) -> np.ndarray:
+        """The columns for each of `players`, whose matches are these `rows` of `states`."""
+        return overview(self._seats.game, states)[rows, players] if self._has_overview else states[rows]
 
     def _with_state(self, obs: Any) -> np.ndarray:
-        rows = np.empty((self.num_envs, obs.shape[1] + self.state_size), np.float32)
-        return np.concatenate([obs, self._state_columns(self._seats.batch.state(), slice(None))], axis=1, out=rows)
+        seats = self._seats
+        states = self._state_columns(seats.batch.state(), seats.matches, seats.columns)
+        rows = np.empty((self.num_envs, obs.shape[1] + self.critic_inputs), np.float32)
+        return np.concatenate([obs, states], axis=1, out=rows)
 
     def reset(self) -> np.ndarray:
         return self._with_state(self.venv.reset())
@@ -65,7 +63,9 @@ class CriticState(PolicyWrapper):
         obs, rewards, dones, infos = self.venv.step_wait()
         finished = dones.nonzero()[0]
         if len(finished):
-            final_states = self._state_columns(self._seats.batch.final_state(), finished)
+            seats = self._seats
+            states = seats.batch.final_state()[seats.matches[finished]]
+            final_states = self._state_columns(states, np.arange(len(finished)), seats.columns[finished])
             for slot, state in zip(finished.tolist(), final_states, strict=True):
                 infos[slot]["terminal_observation"] = np.concatenate([infos[slot]["terminal_observation"], state])
         return self._with_state(obs), rewards, dones, infos

@@ -137,8 +137,8 @@ def test_a_ruled_out_choice_is_never_drawn(monkeypatch):
 def test_a_player_sees_its_own_observation_and_the_critic_the_teams_and_the_state(algorithm, options):
     options = dict(options)
     env = CriticState(make_sb3_vec(options.pop("game", HFO), 2, **options))
-    model = small(algorithm, env, policy_kwargs={"net_arch": [8], **env.policy_kwargs()}).learn(64)
-    policy, own = model.policy, env.observation_space.shape[0] - env.state_size
+    model = small(algorithm, env).learn(64)
+    policy, own = model.policy, env.observation_space.shape[0] - env.critic_inputs
     rows = torch.as_tensor(env.reset()[None, :2]).requires_grad_()
     value = policy.standardized_values(rows)[0, 0] if algorithm is MAPPO else policy.mix(torch.ones(1, 2), rows)
     (seen,) = torch.autograd.grad(value, rows)[0]
@@ -148,6 +148,17 @@ def test_a_player_sees_its_own_observation_and_the_critic_the_teams_and_the_stat
     others = np.random.default_rng(0).normal(size=obs.shape).astype(np.float32)
     others[0, :own] = obs[0, :own]
     assert np.array_equal(*(model.predict(each, deterministic=True)[0][0] for each in (obs, others)))
+
+
+def test_a_state_can_be_all_that_the_mixer_sees_and_vdn_refuses_one():
+    env = CriticState(make_sb3_vec(HFO, 2, **HIGH))
+    policy = small(QMIX, env, policy_kwargs={"state_only": True}).policy
+    rows = torch.rand(1, 2, *env.observation_space.shape)
+    assert_close(policy.team_inputs(rows), rows[:, 0, -env.critic_inputs :])
+    with pytest.raises(ValueError, match="state_only needs a state"):
+        small(QMIX, policy_kwargs={"state_only": True})
+    with pytest.raises(ValueError, match="critic_inputs"):
+        small(VDN, env)
 
 
 @pytest.mark.parametrize("algorithm", [POCA, MAPPO, QMIX])
@@ -205,5 +216,5 @@ def test_critic_state_gives_the_true_state_and_at_a_time_out_the_last_one(game):
     last = np.array([info["terminal_observation"] for info in step[3]])
     for rows, states in ((step[0], inner.batch.state()), (last, inner.batch.final_state())):
         expected = overview(inner.batch.game, states)[inner.seats.learning] if game == TWOS else states.repeat(2, 0)
-        np.testing.assert_array_equal(rows[:, -timed.state_size :], expected)
-    assert (last != before)[:, -timed.state_size :].any(1).all()
+        np.testing.assert_array_equal(rows[:, -timed.critic_inputs :], expected)
+    assert (last != before)[:, -timed.critic_inputs :].any(1).all()
