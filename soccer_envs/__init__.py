@@ -6,8 +6,6 @@ from soccer_envs.compiled.cores import available_cores
 from soccer_envs.core.batch import Batch
 from soccer_envs.core.engine import EngineError
 from soccer_envs.core.game import Game
-from soccer_envs.core.learner_batch import LearnerBatch
-from soccer_envs.core.seats import Seats
 from soccer_envs.make import make_batch, make_seating
 from soccer_envs.policies import (
     NetworkPolicy,
@@ -20,6 +18,8 @@ from soccer_envs.policies import (
     policy_options,
 )
 from soccer_envs.registry import GAMES, game_class, make_game, register_views
+from soccer_envs.seating.learner_batch import LearnerBatch
+from soccer_envs.seating.seats import Seats
 from soccer_envs.tasks import TASKS, Task
 
 if TYPE_CHECKING:

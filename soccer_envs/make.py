@@ -6,10 +6,10 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from soccer_envs.core.batch import Batch
-from soccer_envs.core.learner_batch import LearnerBatch
-from soccer_envs.core.seating import ROLES, Seating
 from soccer_envs.policies import Player
 from soccer_envs.registry import make_game, make_limited_game
+from soccer_envs.seating.learner_batch import LearnerBatch
+from soccer_envs.seating.seating import ROLES, Seating
 from soccer_envs.tasks import TASKS_BY_ID
 
 S = TypeVar("S", bound=Seating)

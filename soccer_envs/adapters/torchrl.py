@@ -12,9 +12,9 @@ from torchrl.envs import EnvBase
 
 from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.batch import Batch
-from soccer_envs.core.learner_batch import LearnerBatch
-from soccer_envs.core.trees import Tree, put, take, tree_map, unpadded
+from soccer_envs.core.trees import Tree, put, take, tree_map, unpadding_slices
 from soccer_envs.make import make_batch
+from soccer_envs.seating.learner_batch import LearnerBatch
 
 _END_KEYS = ("done", "terminated", "truncated")
 
@@ -123,20 +123,20 @@ class _Group:
                 raise ValueError(f"a TorchRL group shares its spaces, and {agent} has other spaces than {first}")
         start = batch.agents.index(first)
         self._index = (slice(None), slice(start, start + len(agents)))
-        self._obs_window, self._mask_window = unpadded(self.observation_space), unpadded(self.masks)
-        self._action_window = unpadded(self.action_space)
+        self._obs_slices, self._mask_slices = unpadding_slices(self.observation_space), unpadding_slices(self.masks)
+        self._action_slices = unpadding_slices(self.action_space)
         self._check = ActionCheck(dict.fromkeys(agents, self.action_space))
 
     def entries(self, obs: Tree, info: dict[str, Any], rewards: np.ndarray | None) -> dict[str, Tree]:
-        entries = {key: mask.astype(bool) for key, mask in take(info, self._index, self._mask_window).items()}
-        entries["observation"] = tree_map(np.ascontiguousarray, take(obs, self._index, self._obs_window))
+        entries = {key: mask.astype(bool) for key, mask in take(info, self._index, self._mask_slices).items()}
+        entries["observation"] = tree_map(np.ascontiguousarray, take(obs, self._index, self._obs_slices))
         if rewards is not None:
             entries["reward"] = np.ascontiguousarray(rewards[self._index][..., None])
         return entries
 
     def write_actions(self, everyones: Tree, own: torch.Tensor | TensorDictBase) -> None:
-        arrays = tree_map(lambda _, tensor: tensor.numpy(force=True), self._action_window, own)
-        put(everyones, self._index, self._action_window, self._check(arrays, self.shape))
+        arrays = tree_map(lambda _, tensor: tensor.numpy(force=True), self._action_slices, own)
+        put(everyones, self._index, self._action_slices, self._check(arrays, self.shape))
 
 
 def _spec(space: spaces.Space, leading: Sequence[int]) -> TensorSpec:

@@ -38,36 +38,36 @@ def _largest(*members: spaces.Space) -> np.ndarray:
     return np.zeros(shape, members[0].dtype)
 
 
-def unpadded(space: spaces.Space) -> Tree:
-    """The window of a space: for each leaf, the slices that strip a batch's padding from its last axes."""
+def unpadding_slices(space: spaces.Space) -> Tree:
+    """For each array of a space, the slices that cut a batch's zero padding off its last axes."""
     return tree_map(lambda leaf: tuple(slice(size) for size in leaf.shape), space)
 
 
-def take(tree: Tree, index: tuple[Any, ...], window: Tree) -> Tree:
-    """`tree[index]`, less the padding that lies outside `window`."""
-    if isinstance(window, tuple):
-        return tree[index + window]
-    return {key: tree[key][index + leaf] for key, leaf in window.items()}
+def take(tree: Tree, index: tuple[Any, ...], slices: Tree) -> Tree:
+    """`tree[index]`, less the padding that lies outside `slices`."""
+    if isinstance(slices, tuple):
+        return tree[index + slices]
+    return {key: tree[key][index + leaf] for key, leaf in slices.items()}
 
 
-def put(tree: Tree, index: tuple[Any, ...], window: Tree, values: Tree) -> None:
+def put(tree: Tree, index: tuple[Any, ...], slices: Tree, values: Tree) -> None:
     """Write `values` to the part of `tree` that `take` reads."""
-    if isinstance(window, tuple):
-        tree[index + window] = values
+    if isinstance(slices, tuple):
+        tree[index + slices] = values
     else:
-        for key, leaf in window.items():
+        for key, leaf in slices.items():
             tree[key][index + leaf] = values[key]
 
 
-def stacked(values: Sequence[Any], window: Tree, leading: tuple[int, ...]) -> Tree:
-    """Join actions that each fill `window` into arrays with these leading axes."""
-    if isinstance(window, dict):
+def stacked(values: Sequence[Any], slices: Tree, leading: tuple[int, ...]) -> Tree:
+    """Join actions that each fill `slices` into arrays with these leading axes."""
+    if isinstance(slices, dict):
         for value in values:
-            if not is_branch(value) or value.keys() != window.keys():
-                raise ValueError(f"every action must be a dict with the keys {list(window)}")
-        return {key: stacked([value[key] for value in values], leaf, leading) for key, leaf in window.items()}
+            if not is_branch(value) or value.keys() != slices.keys():
+                raise ValueError(f"every action must be a dict with the keys {list(slices)}")
+        return {key: stacked([value[key] for value in values], leaf, leading) for key, leaf in slices.items()}
     array = np.array(values)
-    shape = tuple([axis.stop for axis in window])
+    shape = tuple([axis.stop for axis in slices])
     if array.shape[1:] != shape or array.dtype.kind not in "biuf":
         raise ValueError(f"every action must be numbers of shape {shape}, not {array.dtype} of shape {array.shape[1:]}")
     return array.reshape(leading + shape)

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from soccer_envs.core.batch import ResetNeeded
-from soccer_envs.core.settings import CHANGEABLE
 from soccer_envs.core.trees import Tree, tree_map
+from soccer_envs.seating.view import CHANGEABLE
 from soccer_envs.views.parallel import SoccerParallelEnv
 
 # The attributes that are those of the parallel env inside.

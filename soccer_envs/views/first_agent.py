@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from soccer_envs.core.seating import ROLES
-from soccer_envs.core.seats import Seats
-from soccer_envs.core.settings import Settings
 from soccer_envs.make import make_seating
+from soccer_envs.seating.seating import ROLES
+from soccer_envs.seating.seats import Seats
+from soccer_envs.seating.view import SeatedView
 
 
-class FirstAgent(Settings):
+class FirstAgent(SeatedView):
     _seating: Seats
 
     def _open(self, env_id: str, options: Mapping[str, Any], num_envs: int, **batch_options: Any) -> None:

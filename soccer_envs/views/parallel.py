@@ -13,14 +13,14 @@ from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.batch import ResetNeeded
 from soccer_envs.core.checks import whole_number
 from soccer_envs.core.game import NATIVE, RENDER_MODES
-from soccer_envs.core.seating import Seating
-from soccer_envs.core.settings import CHANGEABLE, Settings
-from soccer_envs.core.trees import Tree, is_branch, put, stacked, take, unpadded
+from soccer_envs.core.trees import Tree, is_branch, put, stacked, take, unpadding_slices
 from soccer_envs.make import make_seating
 from soccer_envs.registry import make_limited_game
+from soccer_envs.seating.seating import Seating
+from soccer_envs.seating.view import CHANGEABLE, SeatedView
 
 
-class SoccerParallelEnv(Settings, ParallelEnv):
+class SoccerParallelEnv(SeatedView, ParallelEnv):
     """`options` has the game's options, `teammate`, `opponent` and `side`.
 
     The agents that `teammate` and `opponent` play are left out of `agents`.
@@ -50,11 +50,11 @@ class SoccerParallelEnv(Settings, ParallelEnv):
         self._cycles_left: int | None = None
 
         self._checks = {agent: ActionCheck({agent: space}) for agent, space in self.action_spaces.items()}
-        self._obs_windows = {agent: unpadded(space) for agent, space in self.observation_spaces.items()}
-        self._action_windows = {agent: unpadded(space) for agent, space in self.action_spaces.items()}
-        self._info_windows = {agent: unpadded(game.info_spaces[agent]) for agent in self._columns}
-        first, *others = self._action_windows.values()
-        self._shared_action_window = first if learning.all() and all(each == first for each in others) else None
+        self._obs_slices = {agent: unpadding_slices(space) for agent, space in self.observation_spaces.items()}
+        self._action_slices = {agent: unpadding_slices(space) for agent, space in self.action_spaces.items()}
+        self._info_slices = {agent: unpadding_slices(game.info_spaces[agent]) for agent in self._columns}
+        first, *others = self._action_slices.values()
+        self._shared_action_slices = first if learning.all() and all(each == first for each in others) else None
 
     @property
     def max_cycles(self) -> int | None:
@@ -168,21 +168,21 @@ class SoccerParallelEnv(Settings, ParallelEnv):
 
     def _batch_actions(self, actions: Mapping[str, Any]) -> Tree:
         """The batch's arrays. Stacking is fast; going agent by agent also pads, leaves seats free and names a fault."""
-        if self._shared_action_window is not None:
+        if self._shared_action_slices is not None:
             with contextlib.suppress(ValueError, TypeError):
                 listed = [actions[agent] for agent in self._columns]
-                return stacked(listed, self._shared_action_window, (1, len(listed)))
+                return stacked(listed, self._shared_action_slices, (1, len(listed)))
         joined = self.batch.zero_actions()
         for agent, column in self._columns.items():
-            put(joined, (0, column), self._action_windows[agent], self.check_action(agent, actions[agent]))
+            put(joined, (0, column), self._action_slices[agent], self.check_action(agent, actions[agent]))
         return joined
 
     def _observations(self, obs: Tree) -> dict[str, Tree]:
-        return {agent: take(obs, (0, column), self._obs_windows[agent]) for agent, column in self._columns.items()}
+        return {agent: take(obs, (0, column), self._obs_slices[agent]) for agent, column in self._columns.items()}
 
     def _infos(self, info: dict[str, Any]) -> dict[str, dict]:
         outcome, infos = int(info["outcome"][0]), {}
         for agent, column in self._columns.items():
-            window = self._info_windows[agent]
-            infos[agent] = {"outcome": outcome, **take(info, (0, column), window)} if window else {"outcome": outcome}
+            slices = self._info_slices[agent]
+            infos[agent] = {"outcome": outcome, **take(info, (0, column), slices)} if slices else {"outcome": outcome}
         return infos

@@ -10,11 +10,11 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from soccer_envs.core.checks import numeric_array, one_of, whole_number
-from soccer_envs.core.seating import ROLES
-from soccer_envs.core.seats import Seats
-from soccer_envs.core.settings import Settings, grouped_matches
 from soccer_envs.core.starts import checked_reset_options
-from soccer_envs.core.trees import Tree, is_branch, stacked, tree_map, unpadded
+from soccer_envs.core.trees import Tree, is_branch, stacked, tree_map, unpadding_slices
+from soccer_envs.seating.seating import ROLES
+from soccer_envs.seating.seats import Seats
+from soccer_envs.seating.view import SeatedView, grouped_matches
 
 # The methods that return a row per slot.
 _ROW_METHODS = ("action_masks", "state", "final_state")
@@ -22,7 +22,7 @@ _ROW_METHODS = ("action_masks", "state", "final_state")
 _READING_METHODS = (*_ROW_METHODS, "get_state", "get_wrapper_attr", "has_wrapper_attr", "render")
 
 
-class BatchVecEnv(Settings, VecEnv):
+class BatchVecEnv(SeatedView, VecEnv):
     """The slots are the learners' seats. A finished slot's info has `terminal_observation` and `episode`."""
 
     # The actions of `step_async`, and the side that learns. A subclass may assign to both.
@@ -38,7 +38,7 @@ class BatchVecEnv(Settings, VecEnv):
         self.learners_per_match = int(seats.learning[0].sum())
         super().__init__(len(seats.matches), seats.observation_space, seats.action_space)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": game.render_fps}
-        self._action_window = unpadded(self.action_space)
+        self._action_slices = unpadding_slices(self.action_space)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._created = time.time()
@@ -80,8 +80,8 @@ class BatchVecEnv(Settings, VecEnv):
         return obs
 
     def step_async(self, actions: Any) -> None:
-        one_dict_per_slot = isinstance(self._action_window, dict) and isinstance(actions, list | tuple | np.ndarray)
-        self.actions = stacked(actions, self._action_window, (len(actions),)) if one_dict_per_slot else actions
+        one_dict_per_slot = isinstance(self._action_slices, dict) and isinstance(actions, list | tuple | np.ndarray)
+        self.actions = stacked(actions, self._action_slices, (len(actions),)) if one_dict_per_slot else actions
 
     def step_wait(self) -> VecEnvStepReturn:
         obs, rewards, terminated, truncated, info = self.seats.step(self.actions)

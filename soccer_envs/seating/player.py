@@ -8,10 +8,10 @@ import numpy as np
 
 from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.game import Game
-from soccer_envs.core.trees import Layout, Tree, is_branch, unpadded
-from soccer_envs.policies.memory import MemoryLayout, find_layout
+from soccer_envs.core.trees import Layout, Tree, is_branch, unpadding_slices
 from soccer_envs.policies.policy import Policy, Predictor, ScriptedPolicy
-from soccer_envs.policies.seat_streams import SeatStreams
+from soccer_envs.seating.memory import MemoryLayout, find_layout
+from soccer_envs.seating.streams import SeatStreams
 
 
 class SeatedPlayer:
@@ -22,7 +22,7 @@ class SeatedPlayer:
         self._game, self._side = game, side
         agent = game.teams[side][0]
         self.spaces = game.observation_spaces[agent], game.action_spaces[agent]
-        self.obs_window, self.action_window = map(unpadded, self.spaces)
+        self.obs_slices, self.action_slices = map(unpadding_slices, self.spaces)
         self._check = ActionCheck({f"the player of {side}": self.spaces[1]})
 
         if isinstance(player, type):

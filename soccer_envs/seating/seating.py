@@ -8,11 +8,11 @@ import numpy as np
 
 from soccer_envs.core.batch import Batch, ResetNeeded
 from soccer_envs.core.checks import one_of
-from soccer_envs.core.seat_groups import SeatGroups
 from soccer_envs.core.starts import Seed, checked_reset_mask, checked_reset_options
 from soccer_envs.core.trees import Tree
 from soccer_envs.policies import Player
 from soccer_envs.policies.load import load_team
+from soccer_envs.seating.groups import SeatGroups
 from soccer_envs.tasks import Task
 
 ROLES = ("teammate", "opponent")

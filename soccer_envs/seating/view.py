@@ -1,4 +1,4 @@
-"""The settings that can change while an env runs. Every view with seats has them, under the same names."""
+"""The base of every env that wraps a `Seating`: the options that can change, and its batch and state."""
 
 import difflib
 from collections.abc import Mapping, Sequence
@@ -9,14 +9,14 @@ from gymnasium import spaces
 
 from soccer_envs.core.batch import Batch
 from soccer_envs.core.rewards import Reward
-from soccer_envs.core.seating import ROLES, Seating
 from soccer_envs.core.starts import StartFunction
 from soccer_envs.policies import Player
+from soccer_envs.seating.seating import ROLES, Seating
 
 CHANGEABLE = ("reward", "start", *ROLES, "render_mode")
 
 
-class Settings:
+class SeatedView:
     """Assigning to `reward`, `start`, `teammate`, `opponent` or `render_mode` takes effect from the next step on.
 
     Assigning to any other option of the game is refused, since it would change nothing.

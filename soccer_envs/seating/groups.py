@@ -12,8 +12,8 @@ from soccer_envs.core.starts import Seed
 from soccer_envs.core.state import FORMAT_FIELD, MEMORY, STARTS, STREAMS, StateTable
 from soccer_envs.core.trees import Tree, put, take
 from soccer_envs.policies import Policy
-from soccer_envs.policies.seat_streams import SeatStreams, seeded_streams
-from soccer_envs.policies.seated import SeatedPlayer
+from soccer_envs.seating.player import SeatedPlayer
+from soccer_envs.seating.streams import SeatStreams, seeded_streams
 
 _LIMITS = {STREAMS: (0, 2**64 - 1), STARTS: (0, 1), MEMORY: (-np.inf, np.inf)}
 
@@ -116,14 +116,14 @@ class SeatGroups:
         for group in self.groups:
             player, index = group.player, group.index
             rows, state = player.play(
-                take(obs, index, player.obs_window),
+                take(obs, index, player.obs_slices),
                 group.size,
                 player.mask(info, index),
                 group.state,
                 self._starts[index] if player.remembers else None,
                 SeatStreams(streams, group.flat_index),
             )
-            put(actions, index, player.action_window, rows)
+            put(actions, index, player.action_slices, rows)
             states.append(state)
         return streams, states
 

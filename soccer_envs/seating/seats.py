@@ -7,9 +7,9 @@ import numpy as np
 
 from soccer_envs.core.actions import ActionCheck
 from soccer_envs.core.batch import Batch
-from soccer_envs.core.seating import Seating
 from soccer_envs.core.starts import Seed
-from soccer_envs.core.trees import Tree, put, take, unpadded
+from soccer_envs.core.trees import Tree, put, take, unpadding_slices
+from soccer_envs.seating.seating import Seating
 
 
 class Seats(Seating):
@@ -33,8 +33,11 @@ class Seats(Seating):
                 raise ValueError(
                     f"all learners need the same spaces, and those of {agent} differ from those of {first}"
                 )
-        self._obs_window, self._action_window = unpadded(self.observation_space), unpadded(self.action_space)
-        self._info_window = unpadded(game.info_spaces[first]) if batch.agents else {}
+        self._obs_slices, self._action_slices = (
+            unpadding_slices(self.observation_space),
+            unpadding_slices(self.action_space),
+        )
+        self._info_slices = unpadding_slices(game.info_spaces[first]) if batch.agents else {}
         self._check = ActionCheck({first: self.action_space})
         self._everyone_learns = bool(self.learning.all())
         # Whether `action_masks` can be called.
@@ -50,13 +53,13 @@ class Seats(Seating):
         """As `Batch.step`, in rows. `info["final_obs"]` has the rows that just finished, and only those."""
         actions = self.batch.zero_actions()
         if len(self.matches):
-            put(actions, self._index, self._action_window, self._check(rows, self.matches.shape))
+            put(actions, self._index, self._action_slices, self._check(rows, self.matches.shape))
         obs, self.rewards, terminated, truncated, info = super().step(actions)
         own_info = self.info_rows(info)
         if "final_obs" in info:
             finished = own_info["outcome"].nonzero()[0]
             index = (self.matches[finished], self.columns[finished])
-            own_info["final_obs"] = take(info["final_obs"], index, self._obs_window)
+            own_info["final_obs"] = take(info["final_obs"], index, self._obs_slices)
         rewards = self.rewards[self._index]
         return self._obs_rows(obs), rewards, terminated[self.matches], truncated[self.matches], own_info
 
@@ -68,13 +71,13 @@ class Seats(Seating):
         key = self.game.action_mask_key
         if key is None:
             raise ValueError("only Discrete actions have masks: use flat_actions=True, and kinds without parameters")
-        return take(self.latest_info()[key], self._index, self._info_window[key]).astype(bool)
+        return take(self.latest_info()[key], self._index, self._info_slices[key]).astype(bool)
 
     def _obs_rows(self, obs: Tree) -> Tree:
         if self._everyone_learns and isinstance(obs, np.ndarray):
             return obs.reshape(len(self.matches), *obs.shape[2:])  # No copy.
-        return take(obs, self._index, self._obs_window)
+        return take(obs, self._index, self._obs_slices)
 
     def info_rows(self, info: dict[str, Any]) -> dict[str, Any]:
         """The learners' rows of one of the batch's infos."""
-        return {"outcome": info["outcome"][self.matches], **take(info, self._index, self._info_window)}
+        return {"outcome": info["outcome"][self.matches], **take(info, self._index, self._info_slices)}
