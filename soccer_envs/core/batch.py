@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -11,7 +12,7 @@ from soccer_envs.compiled.cores import available_cores
 from soccer_envs.compiled.pipeline import MAX_THREADS, Pipeline
 from soccer_envs.compiled.stages import record_outcomes
 from soccer_envs.core.actions import ActionCheck
-from soccer_envs.core.checks import flag, one_of, whole_number
+from soccer_envs.core.checks import flag, one_of, unchangeable, whole_number
 from soccer_envs.core.game import NATIVE, Game
 from soccer_envs.core.memory import OwnArrays, SharedArrays
 from soccer_envs.core.rewards import Reward, Rewards, named_events
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 MAX_MATCHES = 2**20
 MAX_OBSERVATION_BYTES = 2**31
+BATCH_OPTIONS = ("num_envs", "threads", "copy", "autoreset")
+_CHANGEABLE = ("reward", "start", "render_mode")
 
 # By default a thread gets at least this many times 30 µs of work. Less is not worth waking it for.
 _WORK_PER_THREAD = 16
@@ -40,13 +43,26 @@ class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
     """There is no running match to act on."""
 
 
+@dataclass(slots=True)
+class _Status:
+    """What every step assigns to. It is apart from the batch, whose `__setattr__` is slow."""
+
+    # False also while the engine works, so that after a failure or a Ctrl-C nobody plays on from half a step.
+    ready: bool = False
+    # Per match, its outcome if it is over and has not restarted, or else 0. None when all would be 0.
+    finished: np.ndarray | None = None
+
+
 class Batch:
     """`num_envs` matches. Arrays have the match on their first axis, and `agents` on their second.
 
     A finished match restarts in the same step, and `info["final_obs"]` has its last observation. With
     `autoreset="next_step"` it shows that observation instead, and spends the next step restarting.
     With `copy=False`, each call writes its observations over those of the call before.
+    Assigning to `reward`, `start` or `render_mode` takes effect, and assigning to any other option is refused.
     """
+
+    _fixed_options: frozenset[str] = frozenset()
 
     def __init__(
         self, game: Game, num_envs: int, *, threads: int | None = None, copy: bool = True, autoreset: str = "same_step"
@@ -73,10 +89,7 @@ class Batch:
         self._memory: Tree = None
         self._events = np.zeros((*self._leading, len(game.event_names)), np.float32)
         self._outcome_counts = np.zeros((self.num_envs, len(game.outcomes)), np.int64)
-        # Per match, its outcome if it is over and has not restarted, or else 0. None when all would be 0.
-        self._finished_outcomes: np.ndarray | None = None
-        # False also while the engine works, so that after a failure or a Ctrl-C nobody plays on from half a step.
-        self._ready = False
+        self._status = _Status()
         self._window: Window | None = None
         self._keeps_final_state = False
         # The state vectors from before the last step's restarts, if it had any and they are kept.
@@ -85,6 +98,16 @@ class Batch:
         self._reward = game.reward
         self.set_start(game.start)
         self._engine = game.open(self._pipeline)
+        self._fixed_options = frozenset({*game.option_names(), *BATCH_OPTIONS, "side"} - set(_CHANGEABLE))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("teammate", "opponent"):
+            raise AttributeError(
+                f"cannot set the {name}: the caller plays every agent of this batch. Pass {name}= when making it"
+            )
+        if name in self._fixed_options:
+            raise unchangeable(name, _CHANGEABLE)
+        super().__setattr__(name, value)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """Begin new episodes, and return every match's observations and the info.
@@ -98,22 +121,22 @@ class Batch:
         if partial:
             self._require_simulator("reset_mask")
             self._require_start("a reset with reset_mask")
-        seeds = match_seeds(seed, self.num_envs) if seed is not None or not self._ready else None
+        seeds = match_seeds(seed, self.num_envs) if seed is not None or not self._status.ready else None
         given = {} if options.get("state") is None else self._state_table().checked(options["state"], self.num_envs)
         fields = self._draw_starts(mask, seeds) | {name: values[mask] for name, values in given.items()}
 
-        if not self._ready:
+        if not self._status.ready:
             self._prepare()
         obs = self._next_obs()
-        self._ready = False
+        self._status.ready = False
         if partial:
             self._engine.reset_matches(mask.astype(np.int64), seeds, obs)
         else:
             self._engine.reset(seeds, obs)
-        self._finished_outcomes = self._final_state = None
+        self._status.finished = self._final_state = None
         if partial or fields:
             self._write_state(fields, mask, obs)
-        self._ready = True
+        self._status.ready = True
 
         self._events[mask] = 0
         if seed is not None:
@@ -128,17 +151,17 @@ class Batch:
     def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play one decision. Returns observations, rewards, terminated, truncated and info."""
         self._require_start("step()")
-        sitting_out = self._finished_outcomes
+        sitting_out = self._status.finished
         obs, outcome, terminated, truncated = self._play(self._check_actions(actions, self._leading))
         if self._keeps_final_state:
-            restarts = self._finished_outcomes is not None and self.autoreset == "same_step"
+            restarts = self._status.finished is not None and self.autoreset == "same_step"
             self._final_state = self.state() if restarts else None
 
         rewards = self._rewards.compute(self._events, self.get_state, self._pipeline)
         if sitting_out is not None:
             rewards[sitting_out != 0] = 0
 
-        restarting = self._finished_outcomes if self.autoreset == "same_step" else sitting_out
+        restarting = self._status.finished if self.autoreset == "same_step" else sitting_out
         info = self._restart(restarting, obs, outcome)
 
         if self.game.render_mode == "human":
@@ -150,16 +173,16 @@ class Batch:
         engine_actions = self.game.engine_actions(actions)
         obs, outcome = self._next_obs(), np.empty(self.num_envs, np.int64)
         terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
-        self._ready = False
+        self._status.ready = False
         with self._pipeline:
             self._engine.step(engine_actions, obs, self._events, outcome)
             self._pipeline.run(
                 record_outcomes, outcome, self.game.time_outcome, self._outcome_counts, terminated, truncated
             )
-        self._finished_outcomes = (
-            _none_if_all_zero(outcome) if self._finished_outcomes is None else self._finished_outcomes + outcome
+        self._status.finished = (
+            _none_if_all_zero(outcome) if self._status.finished is None else self._status.finished + outcome
         )
-        self._ready = True
+        self._status.ready = True
         return obs, outcome, terminated, truncated
 
     def _restart(self, chosen: np.ndarray | None, obs: Tree, outcome: np.ndarray) -> dict[str, Any]:
@@ -169,7 +192,7 @@ class Batch:
         """
         starts = {} if chosen is None else self._draw_starts(chosen)
         info = {"outcome": outcome.copy()}
-        self._ready = False
+        self._status.ready = False
         with self._pipeline:
             if self.autoreset == "same_step":
                 info["final_obs"] = self._final_obs(obs, None if chosen is None else outcome)
@@ -181,10 +204,10 @@ class Batch:
                 self._state_table().write(starts, chosen.nonzero()[0])
                 self._engine.observe(chosen, obs)
                 info.update(self._engine.info(obs))
-            self._finished_outcomes = (
-                None if chosen is self._finished_outcomes else _none_if_all_zero(self._finished_outcomes - chosen)
+            self._status.finished = (
+                None if chosen is self._status.finished else _none_if_all_zero(self._status.finished - chosen)
             )
-        self._ready = True
+        self._status.ready = True
         return info
 
     def _draw_starts(self, chosen: np.ndarray, seeds: np.ndarray | None = None) -> State:
@@ -210,6 +233,14 @@ class Batch:
     @start.setter
     def start(self, start: StartFunction | None) -> None:
         self.set_start(start)
+
+    @property
+    def render_mode(self) -> str | None:
+        return self.game.render_mode
+
+    @render_mode.setter
+    def render_mode(self, render_mode: str | None) -> None:
+        self.game.set_render_mode(render_mode)
 
     def set_reward(self, reward: Reward) -> None:
         """From the next step on, pay this batch's agents by `reward`, which is whatever `reward=` takes."""
@@ -242,7 +273,7 @@ class Batch:
     @property
     def waiting(self) -> np.ndarray:
         """The indices of the matches that are over, and will spend the next step restarting."""
-        return np.zeros(0, np.intp) if self._finished_outcomes is None else self._finished_outcomes.nonzero()[0]
+        return np.zeros(0, np.intp) if self._status.finished is None else self._status.finished.nonzero()[0]
 
     def zero_actions(self) -> Tree:
         """Arrays of the shapes that `step` takes."""
@@ -280,7 +311,7 @@ class Batch:
     def set_state(self, fields: Mapping[str, Any]) -> Tree:
         """Replace these fields of the state, and return the observations that result."""
         checked = self._state_table().checked(fields, self.num_envs)
-        if not self._ready:
+        if not self._status.ready:
             return self.reset(options={"state": checked})[0]
         obs = self._next_obs()
         self._write_state(checked, slice(None), obs)
@@ -354,7 +385,7 @@ class Batch:
         )
 
     def _require_start(self, call: str) -> None:
-        if not self._ready:
+        if not self._status.ready:
             cause = "" if self._memory is None else "the last call was cut short: "
             raise ResetNeeded(f"{cause}call reset() before {call}")
 
@@ -380,7 +411,7 @@ class Batch:
         table.write(fields, matches)
         self._final_state = None
         self._engine.observe(np.ones(self.num_envs, np.int64), obs)
-        self._finished_outcomes = _none_if_all_zero(table.columns["outcome"].astype(np.int64))
+        self._status.finished = _none_if_all_zero(table.columns["outcome"].astype(np.int64))
 
 
 def _none_if_all_zero(outcome: np.ndarray) -> np.ndarray | None:

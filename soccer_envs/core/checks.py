@@ -55,3 +55,8 @@ def numeric_array(name: str, value: Any) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold numbers, not {value!r:.80}")
     return array
+
+
+def unchangeable(name: str, changeable: Collection[str]) -> AttributeError:
+    """The error for an assignment to an option that is fixed when an env is made."""
+    return AttributeError(f"{name!r} cannot be changed in an env that exists: only {', '.join(changeable)} can")

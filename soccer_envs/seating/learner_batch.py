@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from soccer_envs.core.actions import ActionCheck
+from soccer_envs.core.batch import BATCH_OPTIONS
 from soccer_envs.core.rewards import named_events
 from soccer_envs.core.starts import Seed
 from soccer_envs.core.trees import Layout, Tree, put, take, tree_map, unpadding_slices
@@ -25,6 +26,7 @@ class LearnerBatch(SeatedView):
         self.game = game = batch.game
         self.num_envs, self.threads = batch.num_envs, batch.threads
         self.copy, self.autoreset = batch.copy, batch.autoreset
+        self._fixed_options.update(BATCH_OPTIONS)
         columns = np.flatnonzero(seating.learning[0])
         self.agents = [batch.agents[column] for column in columns]
         # A slice copies nothing.

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from soccer_envs.core.batch import Batch
+from soccer_envs.core.checks import unchangeable
 from soccer_envs.core.rewards import Reward
 from soccer_envs.core.starts import StartFunction
 from soccer_envs.policies import Player
@@ -32,7 +33,7 @@ class SeatedView:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__.get("_fixed_options", ()):
-            raise _unchangeable(name)
+            raise unchangeable(name, CHANGEABLE)
         super().__setattr__(name, value)
 
     def is_fixed_option(self, name: str) -> bool:
@@ -57,7 +58,7 @@ class SeatedView:
         self.batch.game.set_render_mode(render_mode)
 
     def _set_max_cycles(self, max_cycles: int) -> None:
-        raise _unchangeable("max_cycles")
+        raise unchangeable("max_cycles", CHANGEABLE)
 
     reward = property(lambda self: self.batch.reward, set_reward)
     start = property(lambda self: self.batch.start, set_start)
@@ -97,7 +98,7 @@ class SeatedView:
     def _set_per_match(self, name: str, values: Mapping[int, Any]) -> None:
         """Change a setting in some matches, by their number. Only the players can differ between matches."""
         if name not in CHANGEABLE:
-            raise _unchangeable(name)
+            raise unchangeable(name, CHANGEABLE)
         groups = grouped_matches(values, self.batch.num_envs)
         if name in ROLES:
             for player, matches in groups:
@@ -111,7 +112,7 @@ class SeatedView:
         """Refuse to add an attribute that is an option which cannot change, or a misspelt option."""
         options = [*self._fixed_options, *CHANGEABLE]
         if not hasattr(self, name) and difflib.get_close_matches(name, options, cutoff=0.85):
-            raise _unchangeable(name)
+            raise unchangeable(name, CHANGEABLE)
 
 
 def grouped_matches(values: Mapping[int, Any], num_envs: int) -> Sequence[tuple[Any, np.ndarray]]:
@@ -123,7 +124,3 @@ def grouped_matches(values: Mapping[int, Any], num_envs: int) -> Sequence[tuple[
             groups[key] = value, np.zeros(num_envs, bool)
         groups[key][1][match] = True
     return list(groups.values())
-
-
-def _unchangeable(name: str) -> AttributeError:
-    return AttributeError(f"{name!r} cannot be changed in an env that exists: only {', '.join(CHANGEABLE)} can")

@@ -111,7 +111,7 @@ class Player:
                         assert not self.exchange(message).rl_input.agent_actions
                         message = Message()
                 batch._engine.restart(ended.astype(np.int64), obs)
-                batch._finished_outcomes = None
+                batch._status.finished = None
 
 
 if __name__ == "__main__":

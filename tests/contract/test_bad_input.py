@@ -207,6 +207,17 @@ def test_a_plain_batch_ignores_no_setting():
     np.testing.assert_array_equal(batch.step(batch.zero_actions() + 1)[1], batch.events["distance"])
 
 
+@pytest.mark.parametrize("players", [{}, {"teammate": "still"}])
+def test_a_batch_refuses_the_settings_that_it_cannot_change(players):
+    batch = make_batch(TWOS, **players)
+    fixed = {"opponent": "random", "kick": "random", "max_cycles": 3, "threads": 2, "autoreset": "next_step"}
+    for name, value in fixed.items():
+        with pytest.raises((AttributeError, ValueError), match=name):
+            setattr(batch, name, value)
+    batch.render_mode = "rgb_array"
+    assert batch.game.render_mode == "rgb_array"
+
+
 def test_a_class_is_no_player():
     with pytest.raises(TypeError, match="dict is a class"):
         make_batch(TWOS, opponent=dict)
