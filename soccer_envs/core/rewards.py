@@ -56,12 +56,13 @@ class Rewards:
 
 
 def _takes_state(function: RewardFunction) -> bool:
-    """Whether a reward function requires a second argument. An optional one keeps its default."""
+    """Whether a reward function takes a second argument. An optional one keeps its default, unless it is `state`."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # Written in C, as `operator.itemgetter` is.
         return False
-    for arguments in (["events"], ["events", "state"]):
+    calls = [["events"], ["events", "state"]]
+    for arguments in reversed(calls) if list(signature.parameters)[1:2] == ["state"] else calls:
         with contextlib.suppress(TypeError):
             signature.bind(*arguments)
             return "state" in arguments

@@ -163,3 +163,12 @@ def test_real_engines_refuse_what_needs_the_state(env_id, options, monkeypatch):
         batch.set_start(on_a_line)
     with pytest.raises(ValueError, match="no reset_mask"):
         batch.reset(options={"reset_mask": [True, False]})
+
+
+def test_a_reward_function_gets_the_state_also_where_that_parameter_has_a_default():
+    def ball_x(events, state=None):
+        return events["goal"] if state is None else events["goal"] + state["ball_pos"][:, :1]
+
+    batch = make_batch(TWOS, 2, reward=ball_x, start=lambda rng, count: {"ball_pos": np.full((count, 2), 6.0)})
+    batch.reset(seed=0)
+    assert batch.step(batch.zero_actions())[1].tolist() == [[6] * 4] * 2
