@@ -38,16 +38,16 @@ class Group:
             return Group(self.player, seats)
         layout = self.player.layout(self.state, self.size)
         if layout is None:
-            raise ValueError("a player can change seats mid-episode only if its state is NumPy arrays with a row axis")
+            raise ValueError("a player can change seats mid-episode only if its state is arrays with a row axis")
         table = np.zeros((np.count_nonzero(seats), layout.width))
         table[kept[seats]] = layout.to_table(self.state)[kept[self.seats]]
         return Group(self.player, seats, layout.from_table(table))
 
-    def restored(self, memory: np.ndarray, matches: np.ndarray) -> "Group":
-        """This group with the saved `memory` (num_envs, agents, width) in a mask of matches."""
+    def restored(self, memory: np.ndarray, matches: np.ndarray) -> "Group | None":
+        """This group with the saved `memory` (num_envs, agents, width) in a mask of matches, if it can take one."""
         layout = self.player.layout(self.state, self.size)
         if layout is None:
-            return self
+            return None
         rows = matches[self.index[0]]
         saved = memory[self.index][rows]
         if saved.shape[1] < layout.width or saved[:, layout.width :].any():
@@ -166,9 +166,9 @@ class SeatGroups:
         groups = []
         for group in self.groups:
             remembering = (group.seats & ~starts)[chosen].any() and group.player.remembers
-            if remembering and saved[MEMORY].shape[2]:
-                group = group.restored(saved[MEMORY], chosen)
-            elif remembering and group.memory() is not None:  # It was saved with players that had no memory.
+            if remembering and saved[MEMORY].shape[2] and (restored := group.restored(saved[MEMORY], chosen)):
+                group = restored
+            elif remembering and group.state is not None:  # Its memory was not saved, and is another episode's.
                 starts = starts | (group.seats & chosen[:, None])
             groups.append(group)
         return self._changed(groups=groups, _starts=starts)

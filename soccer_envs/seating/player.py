@@ -77,7 +77,7 @@ class SeatedPlayer:
 
         `state` is what it last returned, for `rows` rows. Without one, the player is asked for an example.
         """
-        if not self._layout_known:
+        if not self._layout_known or (self._layout and state is not None and not self._layout.fits(state)):
             self._layout = find_layout(self._example_state(rows) if state is None else state, rows, self._example_state)
             self._layout_known = True
         return self._layout

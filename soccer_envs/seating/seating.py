@@ -55,7 +55,7 @@ class Seating:
     def set_players(self, players: Mapping[str, Player | None], matches: np.ndarray | None = None) -> None:
         """Replace the "teammate", the "opponent" or both from the next step on: everywhere, or in a mask of matches."""
         given = _given_players(players)
-        self._use(self._with_roles(given, matches))
+        self._use(self._with_roles(self._groups, given, matches))
         self.players |= given
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
@@ -65,7 +65,7 @@ class Seating:
         matches = None if mask is None else checked_reset_mask(mask, self.batch.num_envs)
         players, fields = _given_players(options), options.get("state")
         # Nothing changes until both the players and the batch have accepted their part.
-        groups = self._with_roles(players, matches).restarted(matches)
+        groups = self._with_roles(self._groups.restarted(matches), players, matches)
         if fields is not None:
             groups = groups.with_memories(fields, matches)
         self._obs, self._info = self.batch.reset(seed, {"reset_mask": matches, "state": fields})
@@ -124,8 +124,7 @@ class Seating:
         self._groups = groups
         self._empty_seats = int(np.count_nonzero(~self.learning)) - groups.seat_count
 
-    def _with_roles(self, players: Mapping[str, Player], matches: np.ndarray | None) -> SeatGroups:
-        groups = self._groups
+    def _with_roles(self, groups: SeatGroups, players: Mapping[str, Player], matches: np.ndarray | None) -> SeatGroups:
         for role, player in players.items():
             if role == "opponent" and self.task and self.task.opponent:
                 self.task.require(role, self.task.opponent, player)

@@ -107,6 +107,55 @@ def test_no_memory_crosses_an_episode_or_a_seat(autoreset, moves):
         assert np.array_equal(seats.get_state()["policy_memory"].max(axis=2, initial=0), played)
 
 
+class Remembering:
+    """Stands still, and returns `advance(state, rows)` as its state. It ignores `episode_start`."""
+
+    def __init__(self, advance):
+        self.advance, self.given = advance, []
+
+    def predict(self, obs, state=None, episode_start=None, deterministic=False):
+        self.given.append(state)
+        return np.zeros((len(obs), 3), int), self.advance(state, len(obs))
+
+
+def test_a_memory_of_tensors_is_cleared_and_saved():
+    import torch
+
+    player = Remembering(lambda state, rows: torch.ones(1, rows, 3, requires_grad=True) if state is None else state + 1)
+    env = VIEWS["vector"](teammate=player)
+    env.reset(seed=0)
+    stand_still("vector", env, 2)
+    env.reset(options={"reset_mask": np.array([True, False])})
+    saved = stand_still("vector", env, 1)
+    assert player.given[-1].tolist() == [[[0] * 3, [2] * 3]] and player.given[-1].dtype == torch.float32
+    expected = stand_still("vector", env, 2)
+    env.set_state(saved)
+    assert same(stand_still("vector", env, 2), expected) and player.given[-1][0, :, 0].tolist() == [2, 4]
+
+
+def test_a_memory_may_grow():
+    env = VIEWS["vector"](
+        teammate=Remembering(lambda state, rows: np.c_[np.ones((rows, 3)) if state is None else state, np.ones(rows)])
+    )
+    env.reset(seed=0)
+    for _ in range(3):
+        stand_still("vector", env, 1)
+        env.reset(options={"reset_mask": np.array([True, False])})
+    assert stand_still("vector", env, 1)["policy_memory"][:, 1].sum(axis=1).tolist() == [1, 7]
+
+
+def test_a_memory_without_rows_never_reaches_another_episode():
+    player = Remembering(lambda state, rows: (state or 0) + 1)
+    env = VIEWS["single"](teammate=player, opponent=player)
+    env.reset(seed=0)
+    saved = stand_still("single", env, 2)
+    for options in ({"state": saved}, {"opponent": "still"}):
+        stand_still("single", env, 2)
+        env.reset(options=options)
+        stand_still("single", env, 2)
+        assert player.given[-2:] == [None, 1]
+
+
 def test_a_refused_call_leaves_the_players_as_they_were():
     env = VIEWS["parallel"](teammate=Counter(), opponent=counting_policy())
     env.reset(seed=0)
