@@ -195,6 +195,15 @@ class Game(ABC):
         """The options, as JSON values, on which the meaning of a policy's inputs and outputs depends."""
         return {}
 
+    def interface_differences(self, side: str, interface: Mapping[str, Any]) -> list[str]:
+        """In words, each value in which a policy's `interface` differs from that of this side."""
+        here = self.policy_interface(side)
+        return [
+            f"{key}={interface.get(key)!r} (here {here.get(key)!r})"
+            for key in {**interface, **here}
+            if interface.get(key) != here.get(key)
+        ]
+
     def policy_team(self, side: str) -> dict[str, Any]:
         """The team in which a policy learns, as JSON values: `agents`, their roles, `messages` and `hearing`."""
         return {}

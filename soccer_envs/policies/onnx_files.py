@@ -102,12 +102,7 @@ def _fitting_side(graph: OnnxGraph, label: Label, game: Game, side: str | None) 
 
 
 def _differences(graph: OnnxGraph, label: Label, game: Game, side: str) -> list[str]:
-    here = game.policy_interface(side)
-    found = [
-        f"{key}={label.interface.get(key)!r} (here {here.get(key)!r})"
-        for key in {**label.interface, **here}
-        if label.interface.get(key) != here.get(key)
-    ]
+    found = game.interface_differences(side, label.interface)
     if not _listens(graph) and "message" not in graph.outputs:
         return found
     team = _team(graph, label)

@@ -27,10 +27,13 @@ class SeatedPlayer:
 
         if isinstance(player, type):
             raise TypeError(f"{player.__name__} is a class: a player is an instance of one, or a function")
+        if isinstance(player, Policy) and (player.game is not game or player.side != side):
+            _require_fit(player, game, side)
         self._is_ours = isinstance(player, Policy) and type(player).predict is Policy.predict
         keywords = {} if self._is_ours or not isinstance(player, Predictor) else _keywords(player)
         # A callable may have a `predict` of another kind, as Keras models do.
-        self._predicts = isinstance(player, Predictor) and ("state" in keywords or not callable(player))
+        takes_state = "state" in keywords or any(each.kind is each.VAR_KEYWORD for each in keywords.values())
+        self._predicts = isinstance(player, Predictor) and (takes_state or not callable(player))
         if not (self._is_ours or self._predicts or callable(player)):
             raise TypeError(f"a player is a name, a path, an object with predict or a function, not {player!r:.80}")
         if deterministic and not (self._is_ours or self._predicts):
@@ -108,6 +111,14 @@ class SeatedPlayer:
         mask = None if self._mask_key is None else np.ones((rows, self._choice_count), bool)
         streams = SeatStreams(np.zeros(rows, np.uint64), np.arange(rows))
         return self._predict(blank, mask, None, np.ones(rows, bool), streams)[1]
+
+
+def _require_fit(policy: Policy, game: Game, side: str) -> None:
+    """Refuse a policy whose inputs or outputs mean something else in these seats, even if their shapes agree."""
+    if policy.game.id != game.id:
+        raise ValueError(f"this policy is for {policy.game.id}, not for {game.id}")
+    if differences := game.interface_differences(side, policy.game.policy_interface(policy.side)):
+        raise ValueError(f"this policy was loaded for {', '.join(differences)}")
 
 
 def _keywords(player: Predictor) -> Mapping[str, inspect.Parameter]:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pettingzoo import test as checks
 
-from soccer_envs import NetworkPolicy, Seats, make_batch, make_game, make_sb3_vec
+from soccer_envs import NetworkPolicy, Seats, load_policy, make_batch, make_game, make_sb3_vec
 from soccer_envs.core.trees import Layout
 from tests.contract.cases import HFO, TWOS, both_games, leaves, same
 from tests.networks import Counter, constant_file, counting_network
@@ -209,6 +209,28 @@ def test_a_folder_with_a_policy_per_agent_gives_each_its_own(tmp_path):
     assert env.get_state()["vel"][0].any(axis=1).tolist() == [False, False, True]
     with pytest.raises(ValueError, match="each of 3 agents"):
         make_batch(HFO, teammate=tmp_path, **{**options, "offense_agents": 2, "offense_npcs": 1})
+
+
+def test_a_policy_that_was_loaded_for_other_options_is_refused():
+    policy = load_policy("scripted", HFO, actions=["shoot", "dribble", "go_to_ball"])
+    make_batch(HFO, teammate=policy, actions=["shoot", "dribble", "go_to_ball"], flat_actions=True)
+    with pytest.raises(ValueError, match="loaded for actions="):
+        make_batch(HFO, teammate=policy, actions=["dribble", "go_to_ball", "shoot"])
+    with pytest.raises(ValueError, match="is for soccer/hfo-v0"):
+        make_batch(TWOS, teammate=policy)
+
+
+def test_a_callable_wrapper_of_a_model_keeps_its_memory():
+    class Wrapper(Counter):
+        def predict(self, obs, **keywords):
+            return super().predict(obs, **keywords)
+
+        def __call__(self, obs):
+            return self.predict(obs)[0]
+
+    env = VIEWS["single"](teammate=Wrapper())
+    env.reset(seed=0)
+    assert stand_still("single", env, 3)["policy_memory"][0, 1, 0] == 3
 
 
 def test_other_libraries_models_take_seats():
