@@ -73,6 +73,8 @@ class SeatedPlayer:
                 raise TypeError(
                     "a function must give actions, not (actions, state): seat the model, or predict(obs)[0]"
                 )
+        if self._game.message_size and is_branch(actions) and "message" not in actions:
+            actions = {**actions, "message": np.zeros((rows, self._game.message_size), np.float32)}
         return self._check(actions, (rows,)), state
 
     def layout(self, state: Any, rows: int) -> MemoryLayout | None:

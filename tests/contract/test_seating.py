@@ -269,6 +269,15 @@ def test_a_model_may_answer_in_either_action_format(flat_actions, answer):
     assert batch.get_state()["vel"].any(axis=2).tolist() == [[False, True]] * 2
 
 
+def test_a_player_that_does_not_speak_says_zeros():
+    by_object, by_name = (
+        make_batch(HFO, messages=2, teammate=each) for each in (load_policy("scripted", HFO), "scripted")
+    )
+    by_object.reset(seed=0), by_name.reset(seed=0)
+    obs = by_object.step(by_object.zero_actions())[0]
+    assert same(obs, by_name.step(by_name.zero_actions())[0]) and obs["heard"].all() and not obs["messages"].any()
+
+
 @every_view
 def test_settings_take_effect_or_are_refused(view):
     env = VIEWS[view](teammate="still", opponent="still")
