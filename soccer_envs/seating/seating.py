@@ -1,7 +1,7 @@
 """A batch in which policies play some of the players. Every view with `teammate=` or `opponent=` is built on this."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,8 @@ class Seating:
         self.task: Task | None = None
         # The latest `teammate` and `opponent`, as they were given.
         self.players: dict[str, Player] = {}
+        # Per role, each match's player, once the matches have been given different ones.
+        self._match_players: dict[str, list[Player | None]] = {}
         self._groups = SeatGroups(self.game, learning.shape)
         self._empty_seats = int((~learning).sum())
         self._obs: Tree = None
@@ -52,11 +54,24 @@ class Seating:
         """
         self._use(self._with_player(self._groups, player, side, seats, deterministic))
 
-    def set_players(self, players: Mapping[str, Player | None], matches: np.ndarray | None = None) -> None:
-        """Replace the "teammate", the "opponent" or both from the next step on: everywhere, or in a mask of matches."""
+    def set_players(self, players: Mapping[str, Player | None]) -> None:
+        """Replace the "teammate", the "opponent" or both from the next step on."""
         given = _given_players(players)
-        self._use(self._with_roles(self._groups, given, matches))
-        self.players |= given
+        self._use(self._with_roles(self._groups, given, None))
+        self._note_players(given, None)
+
+    def set_match_players(self, role: str, choices: Sequence[tuple[Player, np.ndarray]]) -> None:
+        """Give each player this role in its mask of matches. If one is refused, none is seated."""
+        groups = self._groups
+        for player, matches in choices:
+            groups = self._with_roles(groups, {role: player}, matches)
+        self._use(groups)
+        for player, matches in choices:
+            self._note_players({role: player}, matches)
+
+    def match_players(self, role: str) -> list[Player | None]:
+        """The player that has this role, for each match."""
+        return list(self._match_players.get(role) or [self.players.get(role)] * self.batch.num_envs)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """As `Batch.reset`. `options` may also hold a `teammate` and an `opponent`. A seed also seeds the players."""
@@ -72,7 +87,7 @@ class Seating:
         if seed is not None:
             groups = groups.seeded(seed, matches)
         self._use(groups if fields is None else groups.with_streams(fields, matches))
-        self.players |= players
+        self._note_players(players, matches)
         return self._obs, self._info
 
     def step(self, actions: Any) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -119,6 +134,15 @@ class Seating:
     def outcome(self) -> np.ndarray:
         """The last step's outcome of every match."""
         return self._info["outcome"]
+
+    def _note_players(self, players: Mapping[str, Player], matches: np.ndarray | None) -> None:
+        for role, player in players.items():
+            if matches is None:
+                self._match_players.pop(role, None)
+            else:
+                pairs = zip(self.match_players(role), matches, strict=True)
+                self._match_players[role] = [player if chosen else former for former, chosen in pairs]
+        self.players |= players
 
     def _use(self, groups: SeatGroups) -> None:
         self._groups = groups

@@ -90,10 +90,8 @@ class SeatedView:
         """A copy of every match, and of the random streams and memories of the seated players."""
         return self._seating.get_state()
 
-    def _seat(self, role: str, player: Player | None, matches: np.ndarray | None = None) -> None:
-        if player is None:
-            raise ValueError(f"{role} must be a player, not None: who learns is fixed when the env is made")
-        self._seating.set_players({role: player}, matches)
+    def _seat(self, role: str, player: Player | None) -> None:
+        self._seating.set_players({role: _required(role, player)})
 
     def _set_per_match(self, name: str, values: Mapping[int, Any]) -> None:
         """Change a setting in some matches, by their number. Only the players can differ between matches."""
@@ -101,8 +99,7 @@ class SeatedView:
             raise unchangeable(name, CHANGEABLE)
         groups = grouped_matches(values, self.batch.num_envs)
         if name in ROLES:
-            for player, matches in groups:
-                self._seat(name, player, matches)
+            self._seating.set_match_players(name, [(_required(name, player), matches) for player, matches in groups])
         elif len(groups) == 1 and groups[0][1].all():
             setattr(self, name, groups[0][0])
         else:
@@ -124,3 +121,9 @@ def grouped_matches(values: Mapping[int, Any], num_envs: int) -> Sequence[tuple[
             groups[key] = value, np.zeros(num_envs, bool)
         groups[key][1][match] = True
     return list(groups.values())
+
+
+def _required(role: str, player: Player | None) -> Player:
+    if player is None:
+        raise ValueError(f"{role} must be a player, not None: who learns is fixed when the env is made")
+    return player

@@ -14,12 +14,12 @@ from soccer_envs.core.starts import checked_reset_options
 from soccer_envs.core.trees import Tree, is_branch, stacked, tree_map, unpadding_slices
 from soccer_envs.seating.seating import ROLES
 from soccer_envs.seating.seats import Seats
-from soccer_envs.seating.view import SeatedView, grouped_matches
+from soccer_envs.seating.view import SeatedView
 
 # The methods that return a row per slot.
 _ROW_METHODS = ("action_masks", "state", "final_state")
 # The methods that change nothing, so that `env_method` may call them for only some slots.
-_READING_METHODS = (*_ROW_METHODS, "get_state", "get_wrapper_attr", "has_wrapper_attr", "render")
+_READING_METHODS = (*_ROW_METHODS, "get_state", "has_wrapper_attr", "render")
 
 
 class BatchVecEnv(SeatedView, VecEnv):
@@ -72,8 +72,7 @@ class BatchVecEnv(SeatedView, VecEnv):
         self._returns[:] = self._lengths[:] = 0
         for role in ROLES:
             players = {match: each[role] for match, each in match_options.items() if role in each}
-            for player, matches in grouped_matches(players, self.batch.num_envs):
-                self._seat(role, player, matches)
+            self._set_per_match(role, players)
         if states := {match: each["state"] for match, each in match_options.items() if "state" in each}:
             obs = self.seats.set_state(_with_rows(self.seats.get_state(), states))
         self.reset_infos = self._infos(self.seats.info_rows(self.seats.latest_info()))
@@ -136,6 +135,9 @@ class BatchVecEnv(SeatedView, VecEnv):
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name in ROLES:
+            players = self.seats.match_players(attr_name)
+            return [players[match] for match in self.seats.matches[self._slots(indices)]]
         return [getattr(self, attr_name)] * len(self._slots(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
@@ -151,6 +153,8 @@ class BatchVecEnv(SeatedView, VecEnv):
         if method_name == "action_masks" and indices is None:
             return list(self.action_masks())
         slots = self._slots(indices)
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(*args, indices=indices, **kwargs)  # type: ignore[misc]
         if method_name == "set_wrapper_attr":
             self.set_attr(*args[:2], indices=indices)  # type: ignore[call-arg, misc]
             return [True] * len(slots)

@@ -12,6 +12,7 @@ from soccer_envs.core.batch import ResetNeeded
 from soccer_envs.core.game import RENDER_MODES
 from soccer_envs.core.starts import Seed
 from soccer_envs.core.trees import Tree, tree_map
+from soccer_envs.seating.seating import ROLES
 from soccer_envs.views.first_agent import FirstAgent
 
 _MODES_BY_NAME = {mode.name.lower(): mode for mode in AutoresetMode}
@@ -75,6 +76,8 @@ class SoccerVectorEnv(FirstAgent, VectorEnv):
             return tuple(self._seating.action_masks())
         if name in ("state", "final_state"):
             return tuple(getattr(self, name)())
+        if name in ROLES:
+            return tuple(self._seating.match_players(name))
         if name == "render":
             return self.render() or (None,) * self.num_envs
         found = getattr(self, name)

@@ -321,6 +321,21 @@ def test_gymnasiums_ways_to_set_an_attribute():
         assert np.concatenate([state["vel"] for state in states]).any(axis=(1, 2)).tolist() == [False, True]
 
 
+def test_get_attr_gives_each_match_its_own_player():
+    envs = VIEWS["vector"](teammate="still")
+    envs.set_attr("opponent", ["still", "random"])
+    with pytest.raises(ValueError, match="nobody"):
+        envs.set_attr("opponent", ["random", "nobody"])
+    assert envs.get_attr("opponent") == ("still", "random")
+    envs.reset(seed=0)
+    assert not stand_still("vector", envs, 2)["vel"][0].any()
+    envs.reset(options={"opponent": "scripted"})
+    assert envs.get_attr("opponent") == ("scripted", "scripted")
+    vec = VIEWS["sb3"](opponent="still")
+    vec.set_attr("opponent", "random", indices=[0, 1])
+    assert vec.get_attr("opponent") == vec.env_method("get_wrapper_attr", "opponent") == ["random"] * 2 + ["still"] * 2
+
+
 def test_the_vec_env_sets_single_matches():
     vec = make_sb3_vec(TWOS, 3, opponent="still", seed=0)
     vec.set_attr("opponent", "scripted", indices=[0, 1])
