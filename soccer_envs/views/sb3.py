@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from soccer_envs.core.checks import numeric_array, one_of, whole_number
 from soccer_envs.core.starts import checked_reset_options
+from soccer_envs.core.state import MEMORY
 from soccer_envs.core.trees import Tree, is_branch, stacked, tree_map, unpadding_slices
 from soccer_envs.seating.seating import ROLES
 from soccer_envs.seating.seats import Seats
@@ -198,6 +199,11 @@ def _same(first: Any, second: Any) -> bool:
 
 def _with_rows(state: dict[str, np.ndarray], states: Mapping[int, Mapping[str, Any]]) -> dict[str, Any]:
     """A batch's state, with some fields of some matches replaced. `set_state` checks their values."""
+    widths = [np.shape(own[MEMORY])[-1] for own in states.values() if np.ndim(own.get(MEMORY, 0))]
+    if (
+        widths and MEMORY in state
+    ):  # The reset has cleared every memory. Its width is unknown until a user's player has acted.
+        state = {**state, MEMORY: np.zeros((*state[MEMORY].shape[:2], widths[0]))}
     fields = {name: list(values) for name, values in state.items()}
     for match, own in states.items():
         for name, value in own.items():

@@ -336,6 +336,14 @@ def test_get_attr_gives_each_match_its_own_player():
     assert vec.get_attr("opponent") == vec.env_method("get_wrapper_attr", "opponent") == ["random"] * 2 + ["still"] * 2
 
 
+def test_a_new_vec_env_takes_one_match_with_its_memories():
+    env, vec = (VIEWS[view](teammate=Counter(), opponent="still") for view in ("single", "sb3"))
+    env.reset(seed=0)
+    vec.set_options([{}, {"state": stand_still("single", env, 2)}])
+    vec.reset()
+    assert stand_still("sb3", vec, 1)["policy_memory"][:, 1, 0].tolist() == [1, 3]
+
+
 def test_the_vec_env_sets_single_matches():
     vec = make_sb3_vec(TWOS, 3, opponent="still", seed=0)
     vec.set_attr("opponent", "scripted", indices=[0, 1])
