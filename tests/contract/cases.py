@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from soccer_envs.core.trees import put, tree_map, unpadded
+from soccer_envs.core.trees import put, tree_map, unpadding_slices
 
 TWOS, HFO = "soccer/soccer_twos-v0", "soccer/hfo-v0"
 CASES = {
@@ -31,7 +31,7 @@ def random_actions(batch, rng):
 
     actions = batch.zero_actions()
     for column, space in enumerate(batch.game.action_spaces.values()):
-        put(actions, (slice(None), column), unpadded(space), tree_map(draw, space))
+        put(actions, (slice(None), column), unpadding_slices(space), tree_map(draw, space))
     return actions
 
 

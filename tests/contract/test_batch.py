@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soccer_envs import make_batch
-from soccer_envs.core.trees import take, tree_map, unpadded
+from soccer_envs.core.trees import take, tree_map, unpadding_slices
 from tests.contract.cases import HFO, TWOS, action_script, both_games, every_case, leaves, rows, same
 
 
@@ -25,9 +25,9 @@ def test_values_fit_their_spaces(env_id, options):
         assert (rewards.shape, rewards.dtype) == ((4, len(batch.agents)), np.float32)
         assert terminated.shape == truncated.shape == info["outcome"].shape == (4,)
         for column, space in enumerate(batch.game.observation_spaces.values()):
-            assert take(obs, (0, column), unpadded(space)) in space
+            assert take(obs, (0, column), unpadding_slices(space)) in space
             padding = copy.deepcopy(rows(obs, (0, column)))
-            tree_map(lambda leaf, window: leaf[window].fill(0), padding, unpadded(space))
+            tree_map(lambda leaf, window: leaf[window].fill(0), padding, unpadding_slices(space))
             assert not any(leaf.any() for leaf in leaves(padding))
 
 

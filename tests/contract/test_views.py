@@ -12,7 +12,7 @@ from pettingzoo import test as checks
 
 import soccer_envs
 from soccer_envs import hfo_v0, make_batch, make_sb3_vec, soccer_twos_v0
-from soccer_envs.core.trees import take, unpadded
+from soccer_envs.core.trees import take, unpadding_slices
 from tests.contract.cases import HFO, TWOS, action_script, both_games, every_case, rows, same
 
 # What PettingZoo says of any env with Dict or MultiDiscrete spaces, or with sides that differ.
@@ -59,7 +59,9 @@ def test_the_parallel_view_is_a_batch_of_one(env_id, options):
     )
 
     def by_agent(tree, spaces):
-        return {agent: take(tree, (0, column), unpadded(spaces[agent])) for column, agent in enumerate(batch.agents)}
+        return {
+            agent: take(tree, (0, column), unpadding_slices(spaces[agent])) for column, agent in enumerate(batch.agents)
+        }
 
     assert same(env.reset(seed=3)[0], by_agent(batch.reset(seed=3)[0], env.observation_spaces))
     for actions in action_script(batch, 5):
