@@ -359,7 +359,7 @@ def test_the_vec_env_sets_single_matches():
         (lambda: vec.set_attr("anything", 5), "anything"),
         (lambda: vec.set_attr("opponent", "random", indices=0), "slots of a match"),
         (lambda: vec.set_attr("reward", "sparse", indices=[0, 1]), "all of them"),
-        (lambda: vec.set_attr("teammate", "random"), "give teammate="),
+        (lambda: vec.set_attr("teammate", "random"), "Pass teammate="),
         (lambda: vec.env_method("set_reward", "sparse", indices=0), "all of them"),
         (lambda: vec.set_options([{"opponent": "still"}, {"opponent": "random"}] * 3), "same options"),
         (lambda: vec.set_options({"reset_mask": np.ones(3, bool)}), "reset_mask"),
