@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from soccer_envs.core.batch import BATCH_OPTIONS
 from soccer_envs.core.checks import numeric_array, one_of, whole_number
 from soccer_envs.core.starts import checked_reset_options
 from soccer_envs.core.state import MEMORY
@@ -46,6 +47,7 @@ class BatchVecEnv(SeatedView, VecEnv):
         # The options of the next reset: for the whole batch, and for single matches.
         self._batch_options: Mapping[str, Any] = {}
         self._match_options: dict[int, Mapping[str, Any]] = {}
+        self._fixed_options.update(BATCH_OPTIONS)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. The slots share one batch, whose matches all follow from this one seed."""

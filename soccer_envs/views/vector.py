@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from soccer_envs.core.batch import ResetNeeded
+from soccer_envs.core.batch import BATCH_OPTIONS, ResetNeeded
 from soccer_envs.core.game import RENDER_MODES
 from soccer_envs.core.starts import Seed
 from soccer_envs.core.trees import Tree, tree_map
@@ -42,6 +42,7 @@ class SoccerVectorEnv(FirstAgent, VectorEnv):
         self.single_observation_space, self.single_action_space = seats.observation_space, seats.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._fixed_options.update(BATCH_OPTIONS, ["autoreset_mode"])
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """`options` may hold a `state`, a `teammate` and an `opponent`, and a `reset_mask` of the matches to reset."""

@@ -295,6 +295,12 @@ def test_settings_take_effect_or_are_refused(view):
         env.set_options({"oponent": "random"}) if view == "sb3" else env.reset(options={"oponent": "random"})
 
 
+@pytest.mark.parametrize(("view", "name"), [("vector", "autoreset_mode"), ("vector", "copy"), ("sb3", "threads")])
+def test_a_vector_env_refuses_to_change_its_batch_options(view, name):
+    with pytest.raises(AttributeError, match=f"'{name}' cannot be changed"):
+        setattr(VIEWS[view](), name, 1)
+
+
 @pytest.mark.parametrize("kind", ["parallel", "aec"])
 def test_pettingzoos_max_cycles_takes_effect_at_the_next_reset(kind):
     env = VIEWS[kind](teammate="still", opponent="random", max_cycles=2)
