@@ -40,7 +40,7 @@ def test_an_exported_maskable_policy_keeps_to_the_masks_unasked(tmp_path):
 
 
 def test_maskable_ppo_refuses_parameters():
-    with pytest.raises(ValueError, match="needs Discrete"):
+    with pytest.raises(ValueError, match="needs actions without parameters"):
         MaskablePPO("MlpPolicy", soccer_envs.make_sb3_vec(HFO))
 
 
