@@ -64,6 +64,7 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, log_interval: int | None = None, **_: object
     ) -> RolloutReturn:
         policy, normalizer = self.policy, self._obs_normalizer
+        is_stored_as_seen = not normalizer and self.team_size == 1 and not policy.mask_size
         steps = episodes = 0
         callback.on_rollout_start()
         while should_collect_more_steps(train_freq, steps, episodes):
@@ -72,21 +73,15 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
                 replay.begin(self._observe(env, self._last_obs))
             with torch.no_grad():
                 buffer_actions, log_probs = self._explore(
-                    policy.flatten(self._last_obs) if normalizer else self._latest_rows()
+                    replay.latest if is_stored_as_seen else policy.flatten(self._last_obs)
                 )
             actions = policy.env_actions(buffer_actions.cpu().numpy())
             new_obs, rewards, dones, infos = env.step(actions)
 
             finished = dones.nonzero()[0].tolist()
             raw_rewards = self._vec_normalize_env.get_original_reward() if self._vec_normalize_env else rewards
-            replay.add(
-                buffer_actions.reshape(self.n_teams, -1),
-                log_probs.view(self.n_teams, -1).sum(1),
-                torch.as_tensor(raw_rewards.reshape(self.n_teams, -1).mean(1)),
-                torch.as_tensor(dones[:: self.team_size]),
-                self._timeouts(infos, finished),
-                self._observe(env, new_obs),
-            )
+            step = self._team_step(buffer_actions, log_probs, torch.as_tensor(raw_rewards), torch.as_tensor(dones))
+            replay.add(*step, self._timeouts(infos, finished) if finished else {}, self._observe(env, new_obs))
             self._last_obs = self._obs_in_replay = new_obs  # type: ignore[assignment]
             steps += 1
             self._fresh_steps += 1
@@ -105,9 +100,23 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         callback.on_rollout_end()
         return RolloutReturn(steps * env.num_envs, episodes, True)
 
+    def _team_step(
+        self, actions: Tensor, log_probs: Tensor, rewards: Tensor, ended: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """From a row per env to a row per team."""
+        if self.team_size == 1:  # With a single env, the reshaping would take a tenth of each step.
+            return actions, log_probs, rewards, ended
+        shape = self.n_teams, -1
+        return (
+            actions.reshape(shape),
+            log_probs.view(shape).sum(1),
+            rewards.view(shape).mean(1),
+            ended.view(shape)[:, 0],
+        )
+
     def _joined(self, rows: Tensor, masks: Tensor | None) -> Tensor:
-        """From a row per env to a row per team, as the buffer stores it."""
-        teams = len(rows) // self.team_size
+        """Observations and masks with a row per env, as the buffer stores them."""
+        teams = rows.shape[0] // self.team_size
         joined = rows.reshape(teams, -1)
         return joined if masks is None else torch.cat([joined, masks.reshape(teams, -1)], 1)
 
@@ -116,11 +125,6 @@ class SequenceCollector(Algorithm, OffPolicyAlgorithm):
         self._last_masks = self.policy.env_masks(env)
         raw_obs = self._obs_normalizer.get_original_obs() if self._obs_normalizer else obs
         return self._joined(self.policy.flatten(raw_obs), self._last_masks)
-
-    def _latest_rows(self) -> Tensor:
-        """The newest observations, which are already on the device, with a row per env."""
-        size = self.policy.obs_size
-        return self.replay_buffer.latest[:, : self.team_size * size].reshape(-1, size)
 
     def _teams_of(self, envs: list[int]) -> list[int]:
         """The teams of these envs, whose episodes have ended in the same way."""
