@@ -29,7 +29,7 @@ class Window:
             if pygame.display.get_driver() == "offscreen" and "SDL_VIDEODRIVER" not in os.environ:
                 warnings.warn('there is no display to show a window on: use render_mode="rgb_array"', stacklevel=2)
             self._window = pygame.Window(self._title, size)
-        self._window.get_surface().blit(pygame.image.frombuffer(picture.tobytes(), size, "RGB"))
+        self._window.get_surface().blit(pygame.image.frombuffer(picture.tobytes(), size, "RGB"), (0, 0))
         self._window.flip()
         self._clock.tick(self._fps)
         for event in pygame.event.get():
