@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from baselines.cli.command import ALGO_HELP, Command, Count, budget_options, parse_assignments
 from baselines.cluster import ray_cluster
 from baselines.cluster.local import run_locally
 from baselines.cluster.trial import Metrics, Trial
-from baselines.common.cli import ALGO_HELP, Command, Count, budget_options, parse_assignments
 from baselines.common.files import locked, output_folder, require_unused
 from baselines.judging.matches import require_playable
 from baselines.suite.protocol import EPISODES, FIXED_POLICIES, plan_runs, score_fixed

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from baselines.common.cli import (
+from baselines.cli.command import (
     Command,
     Count,
     backend_option,

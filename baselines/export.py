@@ -10,7 +10,7 @@ import onnx.version_converter
 from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node
 
-from baselines.common.cli import Command
+from baselines.cli.command import Command
 from baselines.common.files import new_file, write_atomically
 from baselines.judging.entrants import team_of
 from soccer_envs import NetworkPolicy, load_policy, make_game

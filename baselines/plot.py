@@ -8,7 +8,7 @@ import click
 import pandas as pd
 from matplotlib.figure import Figure
 
-from baselines.common.cli import Command
+from baselines.cli.command import Command
 from baselines.common.files import new_file, write_figure
 from baselines.judging.figures import draw_curves
 from baselines.training.folder import PROGRESS, read_progress, read_settings

@@ -8,9 +8,7 @@ from typing import Any
 import click
 import pandas as pd
 
-from baselines.cluster import ray_cluster
-from baselines.cluster.trial import Trial
-from baselines.common.cli import (
+from baselines.cli.command import (
     ALGO_HELP,
     Command,
     Count,
@@ -19,6 +17,8 @@ from baselines.common.cli import (
     parse_assignments,
     parse_value,
 )
+from baselines.cluster import ray_cluster
+from baselines.cluster.trial import Trial
 from baselines.common.files import locked, output_folder, write_csv
 from baselines.judging.matches import require_playable
 from baselines.training.changes import changes_from

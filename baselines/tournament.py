@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from baselines.cluster.connection import ray_cluster, spread
-from baselines.common.cli import (
+from baselines.cli.command import (
     Command,
     Count,
     env_option,
@@ -15,6 +14,7 @@ from baselines.common.cli import (
     seed_option,
     teammate_option,
 )
+from baselines.cluster.connection import ray_cluster, spread
 from baselines.common.files import locked, output_folder, require_unused, write_csv, write_figure
 from baselines.judging.entrants import lineup_for
 from baselines.judging.figures import ratings_figure

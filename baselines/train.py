@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from baselines.common.cli import (
+from baselines.cli.command import (
     ALGO_HELP,
     Command,
     backend_option,
     budget_options,
-    command_line,
     env_option,
     parse_assignments,
     teammate_option,
 )
+from baselines.common.shell import command_line
 from baselines.training.changes import changes_from
 from baselines.training.compatibility import options_giving
 from baselines.training.folder import ENGINE_LAUNCH_OPTIONS

@@ -12,7 +12,7 @@ import click
 import imageio.v2 as imageio
 import numpy as np
 
-from baselines.common.cli import (
+from baselines.cli.command import (
     Command,
     Count,
     env_option,

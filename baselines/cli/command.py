@@ -1,9 +1,5 @@
 """What the commands share: options, and errors as one line."""
 
-import os
-import re
-import shlex
-import subprocess
 import tomllib
 import traceback
 from collections.abc import Iterable
@@ -46,21 +42,6 @@ def _came_from_user_code(error: BaseException) -> bool:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     own = [frame for frame in frames if frame.f_globals.get("__name__") in user_modules]
     return any(frame.f_code.co_name != "__init__" or frame is frames[-1] for frame in own)
-
-
-def command_line(*words: object) -> str:
-    """Words as the user would type them. Double quotes mean the same to sh, cmd.exe and PowerShell."""
-    return " ".join(_quoted(str(word)) for word in words)
-
-
-def _quoted(word: str) -> str:
-    if re.fullmatch(r"[\w./:=+-]+", word):
-        return word
-    if not re.search(r'["$`!\\]', word):
-        return f'"{word}"'
-    if os.name != "nt":
-        return shlex.quote(word)
-    return subprocess.list2cmdline([word]) if '"' in word or word.endswith("\\") else f'"{word}"'
 
 
 class Count(click.ParamType):

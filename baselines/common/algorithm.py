@@ -85,7 +85,7 @@ def _checked_names(cls: type) -> frozenset[str]:
 
 
 def _refuse(algorithm: object, given: Mapping[str, Any], reasons: Mapping[str, str]) -> None:
-    """A keyword that only switches its feature off (None, False, 0, empty or -1) asks for nothing, and may stay."""
+    """Refuse the first given keyword that is in `reasons`, unless it is off: None, False, 0, empty or -1."""
     for name, reason in reasons.items():
         if given.get(name) and given[name] != -1:
             cls = algorithm if isinstance(algorithm, type) else type(algorithm)
@@ -119,7 +119,9 @@ class Algorithm(BaseAlgorithm):
         """The attributes to set so that a keyword's new value takes effect. Raises ValueError if it cannot."""
         if name in self.fixed_keywords:
             before = self._keyword_value(name)
-            if (list(value) != list(before or ())) if isinstance(value, list | tuple) else (value != before):
+            is_sequence = isinstance(value, list | tuple)
+            changed = list(value) != list(before or ()) if is_sequence else value != before
+            if changed:
                 raise ValueError(f"{name} is {before!r}, and cannot change once a model is built: make a new model")
             return {}
         if name == "learning_rate":

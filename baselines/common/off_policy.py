@@ -1,6 +1,7 @@
 """The updates that the off-policy algorithms share.
 
-They come in periods: the targets of a period's updates are computed ahead, in one pass of the network over whole
+A "round" is the `gradient_steps` updates after each collection. A "period" is `target_update_interval` updates,
+and may span rounds. The targets of a period's updates are computed ahead, in one pass of the network over whole
 sequences. That is what a target network frozen for the period would give, in fewer passes.
 """
 

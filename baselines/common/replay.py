@@ -12,7 +12,11 @@ REPLAY_FORMAT = 1
 
 
 class Sequences(NamedTuple):
-    """Steps are (length, count). `observations` has a row per step, time first, and then the rows that only follow."""
+    """`count` sequences of `length` steps.
+
+    `observations` is (rows, size): one row per step, time first; then each sequence's next observation; then the last
+    observations of time-outs. `actions` is (length * count, size). The other fields are (length, count).
+    """
 
     observations: Tensor
     # For each step, the row of `observations` that it led to.

@@ -47,6 +47,7 @@ class RNDDDPG(SequenceAlgorithm):
     :param upper_half: Parameters that keep to the upper half of their range, such as the power of a dash.
     :param independent: Give each of the env's `learners_per_match` its own networks, rather than one for all.
     :param rnd: As in `SequenceAlgorithm`, but on by default. `{"weight": 0}` gives plain DDPG.
+    :param silent: Send zeros where the actions have a `message`, which it cannot learn, instead of refusing them.
     """
 
     policy_aliases = dict.fromkeys(("MlpPolicy", "CnnPolicy", "MultiInputPolicy"), DDPGPolicy)
@@ -72,12 +73,13 @@ class RNDDDPG(SequenceAlgorithm):
         upper_half: Sequence[int] = (),
         independent: bool = False,
         rnd: RNDOptions | None = None,
+        silent: bool = False,
         _init_setup_model: bool = True,
         **options: Any,
     ) -> None:
         rnd = RNDOptions(**{"weight": DEFAULT_BONUS, **(rnd.model_dump(exclude_unset=True) if rnd else {})})
         super().__init__(policy, env, rnd=rnd, _init_setup_model=False, **options)
-        self.actor_learning_rate, self.tau = actor_learning_rate, tau
+        self.actor_learning_rate, self.tau, self.silent = actor_learning_rate, tau, silent
         self.exploration, self.parameter_noise, self.action_noise = exploration, parameter_noise, action_noise
         if self.env is not None:
             parameter_kinds = parameter_kinds or self._env_attribute("parameter_kinds")
@@ -102,7 +104,11 @@ class RNDDDPG(SequenceAlgorithm):
 
     def _require_supported_spaces(self) -> None:
         super()._require_supported_spaces()
-        self._require_no_message()
+        if not self.silent:
+            self._require_no_message()
+
+    def _upgraded_from_0_1_0(self) -> dict[str, Any]:
+        return {**super()._upgraded_from_0_1_0(), "silent": True}
 
     def _unused_keywords(self) -> Mapping[str, str]:
         if self.policy_kwargs.get("parameter_kinds") is None:

@@ -173,7 +173,11 @@ class Basis(PerKind):
         for kind in itertools.compress(range(self.kinds), design.usable):
             own = [column for column in range(one) if design.parameter_kinds[column % count] == kind]
             pairs = itertools.combinations([*own, one], 2)
-            terms += [(a, b, [kind]) for a, b in [(one, one), *pairs] if b == one or a % count != b % count]
+            terms.append((one, one, [kind]))  # The kind's bias.
+            for a, b in pairs:
+                of_same_parameter = b != one and a % count == b % count
+                if not of_same_parameter:
+                    terms.append((a, b, [kind]))
         left, right, kinds = zip(*terms, strict=True)
         self.register_buffer("left", one_hot(torch.tensor(left), one + 1).T.float(), persistent=False)
         self.register_buffer("right", one_hot(torch.tensor(right), one + 1).T.float(), persistent=False)

@@ -16,7 +16,7 @@ from baselines.ddpg.networks import CRITICS, Design
 class DDPGPolicy(FlatPolicy):
     """For a Box, or for `Dict(kind=Discrete, params=Box)`. `RNDDDPG` explains the keywords, and sets them.
 
-    A model of release 0.1.0 may have a `message` in its actions, where it sends zeros.
+    If the actions have a `message`, it sends zeros.
     """
 
     stochastic = False

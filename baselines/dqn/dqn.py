@@ -66,7 +66,9 @@ class DQN(SequenceAlgorithm):
         if given and exploration is not None:
             raise ValueError(f"exploration and {given[0]} both set the exploration: keep one")
         vars(self).update(line)
-        self.exploration = _line(line) if given else falling_exploration if exploration is None else exploration
+        if given:
+            exploration = _line(line)
+        self.exploration = falling_exploration if exploration is None else exploration
         super().__init__(policy, env, **options)
         self.tau = tau
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from baselines.common.cli import command_line
+from baselines.common.shell import command_line
 from baselines.judging.matches import Team
 from baselines.training.folder import has_stale_policy, is_run, read_settings, without_launch_options
 from baselines.training.names import ENVS, GAME_NAMES, game_of

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from baselines.common.actors import Actor
 from baselines.league.opponents import Opponents, share_out
 from baselines.league.pool import Pool, Snapshot
-from baselines.training.actors import Actor
 from baselines.training.references import recorded
 from soccer_envs import Batch, Player, Seats
 from soccer_envs.views.sb3 import BatchVecEnv

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from baselines.training.actors import Actor, Weights, load_weights
+from baselines.common.actors import Actor, Weights, load_weights
 from soccer_envs import Game, NetworkPolicy
 
 INITIAL_ELO = 1200.0

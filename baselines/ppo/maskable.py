@@ -62,7 +62,7 @@ class MaskedActorCritic(AtomicallySavedPolicy, stock.MaskableActorCriticPolicy):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"features_extractor_class": _Scaled, **kwargs})
 
-    def adapt_inputs(self, obs: np.ndarray) -> None:
+    def adapt_inputs(self, obs: np.ndarray | Tensor) -> None:
         """Fold a batch of observations into the statistics that standardise the inputs."""
         for extractor in {self.pi_features_extractor, self.vf_features_extractor}:
             if isinstance(extractor, _Scaled):
@@ -103,7 +103,7 @@ class MaskablePPO(OnPolicy, sb3_contrib.MaskablePPO):
         super().__init__(policy, env, *settings, ent_coef=ent_coef, **options)
 
     def _choose_policy(self, name: str) -> None:
-        """The name alone decides."""
+        """Keep the class from `policy_aliases`, whatever the action space."""
 
     def _require_supported_spaces(self) -> None:
         super()._require_supported_spaces()

@@ -158,5 +158,9 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
             vars(self)["ent_coef"] = given
         # Only now, since the update compares probabilities with those under the statistics that collected the steps.
         if hasattr(self.policy, "adapt_inputs"):
-            observations = self.rollout_buffer.observations.reshape(-1, *self.rollout_buffer.obs_shape)
+            buffer = self.rollout_buffer
+            if isinstance(buffer, TensorRolloutBuffer):  # It has them on the device already.
+                observations: Any = buffer.as_batch.observations
+            else:
+                observations = buffer.observations.reshape(-1, *buffer.obs_shape)
             self.policy.adapt_inputs(observations)  # type: ignore[operator]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from baselines.common.cli import command_line
+from baselines.common.shell import command_line
 from baselines.training.folder import read_settings, without_launch_options
 from baselines.training.names import ENVS
 from baselines.training.references import NotGiven, is_reference, marked_not_given

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Distribution
 
+from baselines.common.actors import ActionLayout, Actor, PlainActor, Tensors, Weights, load_weights
 from baselines.common.files import write_atomically
 from baselines.common.networks import set_bfloat16
-from baselines.training.actors import ActionLayout, Actor, PlainActor, Tensors, Weights, load_weights
 from soccer_envs import Game, policy_metadata
 
 

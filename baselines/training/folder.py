@@ -75,6 +75,8 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
             model["policy_kwargs"] = without(networks, "critic_arch")
     if settings["algo"] in ("mpo", "cmpo"):
         model = without(model, "epsilon_std", "action_samples")
+    if settings["game"].get("messages") not in (None, 0, "observation"):  # Only DDPG took these, and it sent zeros.
+        model["silent"] = True
     return {**settings, "model": model, "wrappers": wrappers, "callbacks": [], "init": None}
 
 

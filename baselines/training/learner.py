@@ -14,11 +14,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
+from baselines.common.actors import Actor, Weights, actors_of
 from baselines.common.keywords import declared_keywords
 from baselines.common.networks import has_bfloat16, set_bfloat16
 from baselines.common.options import require_known
 from baselines.league.league import League
-from baselines.training.actors import Actor, Weights, actors_of
 from baselines.training.model_state import ModelState
 from baselines.training.names import ALGORITHMS, ENVS
 from baselines.training.references import imported, recorded

@@ -16,7 +16,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import KVWriter, Logger
 from tqdm import tqdm
 
-from baselines.common.cli import command_line
+from baselines.common.shell import command_line
 from baselines.training.folder import CHECKPOINT
 from baselines.training.learner import Learner
 from baselines.training.progress import ProgressLog

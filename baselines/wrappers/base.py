@@ -5,7 +5,7 @@ from typing import Any
 
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from baselines.training.actors import Actor
+from baselines.common.actors import Actor
 
 
 class PolicyWrapper(VecEnvWrapper):

@@ -12,13 +12,13 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from baselines.training.actors import Actor
+from baselines.common.actors import Actor
 from baselines.wrappers.base import PolicyWrapper
 from soccer_envs import Game
 from soccer_envs.compiled import kernel
 
 _PER_PLAYER = 11
-OVERVIEW_SIZE = 4 * _PER_PLAYER + 4
+EGOCENTRIC_SIZE = 4 * _PER_PLAYER + 4
 
 
 class CriticState(PolicyWrapper):
@@ -37,7 +37,7 @@ class CriticState(PolicyWrapper):
         self._seats.batch.keep_final_state()
         game = self._seats.game
         self._has_overview = game.id == "soccer/soccer_twos-v0"
-        self.critic_inputs = OVERVIEW_SIZE if self._has_overview else game.state_layout.size
+        self.critic_inputs = EGOCENTRIC_SIZE if self._has_overview else game.state_layout.size
         super().__init__(venv, spaces.Box(-np.inf, np.inf, (space.shape[0] + self.critic_inputs,), np.float32))
 
     def policy_kwargs(self) -> dict[str, Any]:
@@ -48,7 +48,7 @@ class CriticState(PolicyWrapper):
 
     def _state_columns(self, states: np.ndarray, rows: np.ndarray, players: np.ndarray) -> np.ndarray:
         """The columns for each of `players`, whose matches are these `rows` of `states`."""
-        return overview(self._seats.game, states)[rows, players] if self._has_overview else states[rows]
+        return egocentric_state(self._seats.game, states)[rows, players] if self._has_overview else states[rows]
 
     def _with_state(self, obs: Any) -> np.ndarray:
         seats = self._seats
@@ -71,8 +71,8 @@ class CriticState(PolicyWrapper):
         return self._with_state(obs), rewards, dones, infos
 
 
-def overview(game: Game, states: np.ndarray) -> np.ndarray:
-    """From SoccerTwos' `batch.state()` to (matches, players, OVERVIEW_SIZE).
+def egocentric_state(game: Game, states: np.ndarray) -> np.ndarray:
+    """From SoccerTwos' `batch.state()` to (matches, players, EGOCENTRIC_SIZE).
 
     A row has the player, its teammate, the opponents from the nearer to the ball, and the ball. The pitch is turned so
     that the player attacks +x, and mirrored so that the ball has z ≥ 0.
@@ -85,7 +85,7 @@ def overview(game: Game, states: np.ndarray) -> np.ndarray:
     )
     if pos.shape[1] != 4:
         raise ValueError(f"the overview is of two players a side, and this game has {pos.shape[1]} in all")
-    rows = np.empty((*pos.shape, OVERVIEW_SIZE), np.float32)
+    rows = np.empty((*pos.shape, EGOCENTRIC_SIZE), np.float32)
     _describe(pos, vel, heading, ball, ball_vel, np.empty((4, 5), complex), np.empty(4), rows)
     return rows
 

@@ -1,8 +1,8 @@
 """A fixed encoding of SoccerTwos' rays, which recipes put in front of their networks. It has no weights.
 
 Raw rays tell what was hit apart from how far away it is, and a small network is slow to learn their product.
-The game is also the same in a mirror, so views are mirrored to put the ball on the right: one lesson then
-serves for both sides.
+The game is also the same in a mirror, so views are mirrored to put the ball on the right: what is learned on
+one side then holds on the other.
 """
 
 import copy
@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
-from baselines.training.actors import Actor, Tensors
+from baselines.common.actors import Actor, Tensors
 from baselines.wrappers.base import PolicyWrapper
 from soccer_envs.twos import RAY_BEARINGS, RAY_SLOTS, RAY_TAGS
 
@@ -33,8 +33,8 @@ _PRIORITY = np.outer([0.01, 0.1, 1], [1000, 0.3, 1, 0.01, 0.001, 0.003]).reshape
 class RayEncoder(nn.Module):
     """Per frame and kind of thing: whether it is seen, and where. Then how near each newest ray's hit is."""
 
-    of_hits: Tensor
-    of_reach: Tensor
+    direction_pooling: Tensor
+    position_pooling: Tensor
     priority: Tensor
     newest: Tensor
     mirror_rays: Tensor
@@ -46,8 +46,8 @@ class RayEncoder(nn.Module):
             pooling[:, frame, slots] = [np.ones_like(RAY_BEARINGS), np.sin(RAY_BEARINGS).round(6), np.cos(RAY_BEARINGS)]
         # The factors bring each group of features to a spread of about one.
         buffers = {
-            "of_hits": (pooling.T * np.array([1, 2, 1], np.float32)).T.reshape(-1, RAY_SLOTS.size),
-            "of_reach": (pooling.T * np.array([-2, 6, 3], np.float32)).T.reshape(-1, RAY_SLOTS.size),
+            "direction_pooling": (pooling.T * np.array([1, 2, 1], np.float32)).T.reshape(-1, RAY_SLOTS.size),
+            "position_pooling": (pooling.T * np.array([-2, 6, 3], np.float32)).T.reshape(-1, RAY_SLOTS.size),
             "priority": _PRIORITY.astype(np.float32),
             "newest": RAY_SLOTS[-1],
             "mirror_rays": _MIRROR_RAYS,
@@ -61,8 +61,8 @@ class RayEncoder(nn.Module):
         rays = obs.T.contiguous().view(RAY_SLOTS.size, len(RAY_TAGS) + 1, -1)
         hits = rays[:, :_THINGS]
         reach = hits * rays[:, -1:]
-        count, rightward, forward = (self.of_hits @ hits.flatten(1)).view(3, _FRAMES * _THINGS, -1).unbind()
-        distance, right, ahead = (self.of_reach @ reach.flatten(1)).view(3, _FRAMES * _THINGS, -1).unbind()
+        count, rightward, forward = (self.direction_pooling @ hits.flatten(1)).view(3, _FRAMES * _THINGS, -1).unbind()
+        distance, right, ahead = (self.position_pooling @ reach.flatten(1)).view(3, _FRAMES * _THINGS, -1).unbind()
         mirrored = (self.priority @ rightward < -2e-4).float()
         seen, mean = count.clamp(max=1), count.clamp(min=1).reciprocal()
         signed_mean = torch.addcmul(mean, mean, mirrored, value=-2)

@@ -15,7 +15,7 @@ from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckA
 from stable_baselines3.common.utils import ConstantSchedule
 
 from baselines import A2C, CMPO, DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, VDN, MaskablePPO
-from baselines.common.options import keywords_of
+from baselines.common.keywords import keywords_of
 from baselines.ppo.parameterized import ParameterizedActorCritic
 from soccer_envs import make_sb3_vec
 from tests.algorithms.small import BOX, env_for, small, weights

@@ -18,7 +18,7 @@ from baselines.common import branches
 from baselines.common.networks import Layers
 from baselines.league.league import League, Opponents
 from baselines.qmix.policies import MonotonicMixer
-from baselines.wrappers.critic_state import CriticState, overview
+from baselines.wrappers.critic_state import CriticState, egocentric_state
 from soccer_envs import make_batch, make_sb3_vec
 from tests.algorithms.small import env_for, small, weights
 from tests.algorithms.team_toys import Relay, Teams, TwoStep
@@ -215,6 +215,8 @@ def test_critic_state_gives_the_true_state_and_at_a_time_out_the_last_one(game):
         before = step[0]
     last = np.array([info["terminal_observation"] for info in step[3]])
     for rows, states in ((step[0], inner.batch.state()), (last, inner.batch.final_state())):
-        expected = overview(inner.batch.game, states)[inner.seats.learning] if game == TWOS else states.repeat(2, 0)
+        expected = (
+            egocentric_state(inner.batch.game, states)[inner.seats.learning] if game == TWOS else states.repeat(2, 0)
+        )
         np.testing.assert_array_equal(rows[:, -timed.critic_inputs :], expected)
     assert (last != before)[:, -timed.critic_inputs :].any(1).all()

@@ -15,8 +15,8 @@ from hypothesis.extra.numpy import arrays
 
 import baselines
 from baselines import benchmark
+from baselines.cli.command import parse_assignments
 from baselines.cluster.trial import write_score
-from baselines.common.cli import parse_assignments
 from baselines.judging.entrants import lineup_for
 from baselines.suite.protocol import departures
 from baselines.suite.report import write_reports

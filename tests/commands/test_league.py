@@ -4,10 +4,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baselines.common.actors import ActionLayout, PlainActor
 from baselines.league.league import League, Opponents
 from baselines.league.opponents import share_out
-from baselines.training.actors import ActionLayout, PlainActor
-from baselines.wrappers.critic_state import overview
+from baselines.wrappers.critic_state import egocentric_state
 from baselines.wrappers.rays import RayEncoder, mirrored_actions
 from soccer_envs import make_batch
 from tests.contract.cases import TWOS, action_script
@@ -73,7 +73,9 @@ def test_mirror_images_encode_alike_and_act_in_mirror():
     )
     assert (flipped != mirror_flipped).float().mean() > 0.95
     assert ((features - mirror_features).abs().amax(1) < 0.01).float().mean() > 0.95
-    np.testing.assert_allclose(overview(batch.game, batch.state()), overview(batch.game, mirror.state()), atol=1e-4)
+    np.testing.assert_allclose(
+        egocentric_state(batch.game, batch.state()), egocentric_state(batch.game, mirror.state()), atol=1e-4
+    )
 
 
 @given(st.lists(st.sampled_from([0, 0.001, 0.3, 5]), min_size=1, max_size=6).filter(any), st.integers(6, 300))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import baselines
 from baselines import evaluate, plot, train
-from baselines.common import cli
+from baselines.common import shell
 from baselines.training import run as runs
 from baselines.training import saving
 from baselines.training.recipes import resolve_settings
@@ -154,13 +154,13 @@ def test_a_run_leaves_the_process_as_it_found_it(folder):
 
 @given(st.text(st.sampled_from("a é'\"$`\\&;[],{}=*~#"), min_size=1))
 def test_a_printed_command_is_read_back_by_a_shell(word):
-    assert shlex.split(cli.command_line("run", word)) == ["run", word]
+    assert shlex.split(shell.command_line("run", word)) == ["run", word]
 
 
 def test_a_printed_command_suits_cmd_exe(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(cli.os, "name", "nt")
-        line = cli.command_line("runs\\a & b", "runs\\l'équipe", "--steps", 8)
+        patch.setattr(shell.os, "name", "nt")
+        line = shell.command_line("runs\\a & b", "runs\\l'équipe", "--steps", 8)
     assert line == '"runs\\a & b" "runs\\l\'équipe" --steps 8'
 
 

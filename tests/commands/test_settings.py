@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baselines import evaluate, train, watch
-from baselines.common.cli import parse_assignments
+from baselines.cli.command import parse_assignments
 from baselines.training.learner import Learner
 from baselines.training.recipes import recipe_names, resolve_settings
 from baselines.training.tables import assignment, leaves, merged

@@ -16,7 +16,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from baselines import plot, train
-from baselines.common.cli import parse_assignments
+from baselines.cli.command import parse_assignments
 from baselines.common.files import output_folder
 from baselines.training import folder as run_folder
 from baselines.training.checkpoint import checkpoint_bytes, load_checkpoint, read_checkpoint

@@ -71,7 +71,7 @@ def test_a_turn_makes_up_for_inertia_as_far_as_it_can(asked, turned):
 
 
 @pytest.mark.parametrize(("ball_x", "travelled"), [(10.735, 2.7 * 0.875), (9.265, 2.7 * 0.625), (11.05, 0)])
-def test_a_kick_is_weaker_from_afar_or_behind_and_refused_out_of_reach(ball_x, travelled):
+def test_a_kick_is_weaker_from_afar_or_behind_and_refused_out_position_pooling(ball_x, travelled):
     batch, _ = scene([(10, 0)], (ball_x, 0))
     obs, *_, info = act(batch, c.KICK, 100, 90)
     np.testing.assert_allclose(state(batch, "ball_pos"), (ball_x, travelled), atol=1e-6)

@@ -28,6 +28,7 @@ RUNS = {
     "soccer_twos-a2c": {**SELF_PLAY, "encode_rays": False, "critic_state": False, "model": SMALL},
     "soccer_twos-poca": {**SELF_PLAY, "model": SMALL_CRITIC},
     "hfo-rnd-comm": {"model": SMALL | REPLAY | SMALL_RND},
+    "hfo-rnd-ddpg": {"game": {"messages": 2}, "model": SMALL | REPLAY | SMALL_RND},
     "hfo-1v1": {"model": SMALL},
     "hfo-defense": {"model": SMALL},
 }
