@@ -59,7 +59,7 @@ angles = st.floats(-np.pi, np.pi)
 
 @given(st.floats(2, 50), st.floats(-30, 30), angles, st.booleans())
 def test_move_to_arrives_in_the_players_own_frame(x, y, body, defends):
-    scene = Scene((1, 33), [(25, 0), (26, 0)], 1, body=body)
+    scene = Scene((1, 33), [(25, 0), (26, 0.2)], 1, body=body)
     scene.play(70, "move_to", *np.multiply(target(x, y), -1 if defends else 1), agent=int(defends))
     assert np.linalg.norm(scene["pos"][int(defends)] - (x, y)) < 0.7
 
