@@ -26,6 +26,7 @@ DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm", **dict.fromkeys(T
 WRAPPERS = {
     "encode_rays": "baselines.wrappers.rays:EncodeRays",
     "critic_state": "baselines.wrappers.critic_state:CriticState",
+    "sort_teammates": "baselines.wrappers.teammates:SortTeammates",
 }
 
 

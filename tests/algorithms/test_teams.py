@@ -15,10 +15,12 @@ from torch.testing import assert_close
 
 from baselines import MAPPO, POCA, QMIX, VDN
 from baselines.common import branches
+from baselines.common.actors import Actor
 from baselines.common.networks import Layers
 from baselines.league.league import League, Opponents
 from baselines.qmix.policies import MonotonicMixer
 from baselines.wrappers.critic_state import CriticState, egocentric_state
+from baselines.wrappers.teammates import SortTeammates
 from soccer_envs import make_batch, make_sb3_vec
 from tests.algorithms.small import env_for, small, weights
 from tests.algorithms.team_toys import Relay, Teams, TwoStep
@@ -220,3 +222,24 @@ def test_critic_state_gives_the_true_state_and_at_a_time_out_the_last_one(game):
         )
         np.testing.assert_array_equal(rows[:, -timed.critic_inputs :], expected)
     assert (last != before)[:, -timed.critic_inputs :].any(1).all()
+
+
+@pytest.mark.parametrize("features", ["high", "low"])
+def test_sorted_teammates_keep_their_features_and_the_actor_sorts_them_too(features):
+    plain, wrapped = (make_sb3_vec(HFO, 4, offense_agents=4, features=features, actions="high") for _ in range(2))
+    wrapped, names = SortTeammates(wrapped), list(plain.batch.game.feature_names("offense"))
+    plain.seed(0), wrapped.seed(0)
+    before, after = plain.reset(), wrapped.reset()
+
+    def teammates(row):
+        return [[value for name, value in zip(names, row, strict=True) if f"teammate_{k}" in name] for k in range(3)]
+
+    # The number is a teammate's last feature.
+    assert [teammates(row) for row in after] == [sorted(teammates(row), key=lambda each: each[-1]) for row in before]
+    others = ["teammate" not in name for name in names]
+    assert (before != after).any() and (before == after)[:, others].all()
+    actor = wrapped.wrap_actor(Actor(stochastic=True))
+    actor.actor.forward = lambda inputs: inputs
+    assert_close(actor({"observation": tensor(before)})["observation"], tensor(after))
+    with pytest.raises(ValueError, match="HFO's own features"):
+        SortTeammates(make_sb3_vec(TWOS, 1))
