@@ -13,6 +13,11 @@ from baselines.common.options import Positive
 from baselines.mpo.mpo import MPO
 
 
+def clipped_policy(log_prior: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """The logarithm of q ∝ prior * exp(clip(advantage)), in each branch."""
+    return (log_prior + advantages.clamp(-clip, clip)).log_softmax(1)
+
+
 def clipped_e_step(
     log_prior: Tensor, q_values: Tensor, residuals: Tensor, clip: float
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -23,7 +28,7 @@ def clipped_e_step(
     advantages = q_values - branches.expected(log_prior, q_values)
     advantage_variance = branches.expected(log_prior, advantages.square()).sum(0).mean()
     spread = (advantage_variance + residuals.square().mean() + 1e-12).sqrt()
-    log_improved = (log_prior + (advantages / spread).clamp(-clip, clip)).log_softmax(1)
+    log_improved = clipped_policy(log_prior, advantages / spread, clip)
     return log_improved.exp(), branches.expected(log_improved, log_improved - log_prior).sum(0).mean(), spread
 
 

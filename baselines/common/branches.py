@@ -4,6 +4,8 @@ Per-choice tensors have the shape (branches, choices, batch). With the batch las
 three choices are vectorized, and several times faster than with the batch first.
 """
 
+import math
+
 import numpy as np
 import torch
 from gymnasium import spaces
@@ -11,6 +13,7 @@ from torch import Tensor, nn
 
 # The logit of a choice that a short branch lacks, or that a mask rules out. Finite, so that 0 * log(0) is 0.
 ABSENT = -1e9
+MAX_JOINT_ACTIONS = 4096
 
 
 class Branches(nn.Module):
@@ -22,6 +25,7 @@ class Branches(nn.Module):
     def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete) -> None:
         super().__init__()
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        self.counts = tuple(counts.tolist())
         self.count, self.widest, self.total = len(counts), int(counts.max()), int(counts.sum())
         self.start, self.shape = np.ravel(space.start), space.shape or ()
         self.first_columns = np.cumsum(counts) - counts
@@ -43,9 +47,43 @@ class Branches(nn.Module):
     def log_probs(self, logits: Tensor, masks: Tensor | None = None) -> Tensor:
         return self.allowed(self.split(logits), masks).log_softmax(1)
 
+    def choices(self, actions: Tensor) -> Tensor:
+        """Where stored actions stand in per-choice tensors, as `chosen` takes it."""
+        return actions
+
     def env_actions(self, actions: np.ndarray) -> np.ndarray:
         """From choices (batch, branches), counted from 0, to the space's own actions."""
         return (actions + self.start).reshape(-1, *self.shape)
+
+
+class JointActions(nn.Module):
+    """All combinations of the branches' choices, as the choices of a single branch. It is used as `Branches` is."""
+
+    # (joint actions, a policy's logits), with a 1 for each choice that is part of the action.
+    parts: Tensor
+    strides: Tensor
+
+    def __init__(self, branches: Branches) -> None:
+        super().__init__()
+        counts, self.total = branches.counts, math.prod(branches.counts)
+        if self.total > MAX_JOINT_ACTIONS:
+            raise ValueError(f"{self.total:,} joint actions are too many to value each: at most {MAX_JOINT_ACTIONS:,}")
+        columns = branches.first_columns + np.array(list(np.ndindex(counts)))
+        parts = torch.zeros(self.total, branches.total).scatter_(1, torch.as_tensor(columns), 1)
+        self.register_buffer("parts", parts, persistent=False)
+        strides = [math.prod(counts[branch + 1 :]) for branch in range(len(counts))]
+        self.register_buffer("strides", torch.tensor(strides), persistent=False)
+
+    def split(self, flat: Tensor, absent: float = ABSENT) -> Tensor:
+        """From a network's (batch, joint actions) to (1, joint actions, batch)."""
+        return flat.T.contiguous()[None]
+
+    def log_probs(self, logits: Tensor) -> Tensor:
+        """Of each joint action, from the logits (batch, total) of independent branches."""
+        return (self.parts @ logits.T)[None].log_softmax(1)
+
+    def choices(self, actions: Tensor) -> Tensor:
+        return (actions.long() * self.strides).sum(1, keepdim=True)
 
 
 def chosen(per_choice: Tensor, actions: Tensor) -> Tensor:

@@ -89,10 +89,12 @@ class Layers:
             nn.init.zeros_(layer.bias)
         return layer
 
-    def trunk(self, inputs: int, widths: Sequence[int]) -> Trunk:
+    def trunk(self, inputs: int, widths: Sequence[int], layer_norm: bool = False) -> Trunk:
         trunk = Trunk()
         for width in widths:
             trunk.append(self.linear(inputs, width, 2**0.5, nn.Linear))
+            if layer_norm:
+                trunk.append(nn.LayerNorm(width))
             trunk.append(nn.ReLU(inplace=True) if self.activation is nn.ReLU else self.activation())
             inputs = width
         trunk.width = inputs

@@ -46,6 +46,7 @@ class SequenceAlgorithm(SequenceCollector):
     :param sequence_length: Steps per replayed sequence, and so the longest return.
     :param trace_decay: The λ of the returns. 0 gives one-step targets.
     :param target_update_interval: Updates for which the targets stay fixed.
+    :param newest_first: Draw the steps that no update has seen before any others. Otherwise all are equally likely.
     :param rnd: The `weight` and networks of a curiosity bonus.
     :param bonus_scale: Multiplies that bonus. A schedule can fade it out. While it is 0, RND's networks rest.
     :param overlap: Run each round of updates in a thread, while the next steps are collected with the policy from
@@ -54,6 +55,8 @@ class SequenceAlgorithm(SequenceCollector):
 
     # Env i of the VecEnv belongs to learner i % n_learners, and each learner has its own networks.
     n_learners = 1
+    # Of the replayed sequences. It is a keyword of the algorithms that write the buffer's priorities.
+    priority_share = 0.0
     refused_keywords = {
         **dict.fromkeys(("use_sde", "sde_sample_freq", "use_sde_at_warmup"), "it has no state-dependent exploration"),
         **dict.fromkeys(("replay_buffer_class", "replay_buffer_kwargs"), "it needs its own buffer of sequences"),
@@ -81,6 +84,7 @@ class SequenceAlgorithm(SequenceCollector):
         trace_decay: Share = 0.9,
         target_update_interval: PositiveInt = 25,
         max_grad_norm: Positive = 40.0,
+        newest_first: bool = True,
         rnd: RNDOptions | None = None,
         bonus_scale: Scheduled = 1.0,
         overlap: bool = False,
@@ -110,7 +114,7 @@ class SequenceAlgorithm(SequenceCollector):
         self.sequence_length, self.trace_decay = sequence_length, trace_decay
         self.target_update_interval, self.max_grad_norm = target_update_interval, max_grad_norm
         self.rnd, self.bonus_scale = rnd or RNDOptions(), bonus_scale
-        self.overlap = overlap
+        self.overlap, self.newest_first = overlap, newest_first
         self._periods: deque[Iterator[tuple[Targets, ...]]] = deque()
         self._updater = ThreadPoolExecutor(1, thread_name_prefix="updates")
         self._pending: Future[list[Statistics]] | None = None
@@ -145,6 +149,10 @@ class SequenceAlgorithm(SequenceCollector):
         if name in ("train_freq", "sequence_length") and "policy" in vars(self):
             self._require_fit_to_envs(**{name: value})
         return super()._attributes_for(name, value)
+
+    def _upgraded_from_0_1_0(self) -> dict[str, Any]:
+        """Its `rnd` lacks the newer fields."""
+        return {**super()._upgraded_from_0_1_0(), "rnd": RNDOptions(**vars(self.rnd))}
 
     def _require_fit_to_envs(self, train_freq: TrainFreq | None = None, sequence_length: int = 0) -> None:
         if train_freq and train_freq.unit is TrainFrequencyUnit.EPISODE and self.n_envs > 1:
@@ -233,7 +241,8 @@ class SequenceAlgorithm(SequenceCollector):
         length, updates = self.sequence_length, self.target_update_interval
         slots = torch.arange(learner, self.n_teams, self.n_learners, device=self.device)
         count = -(-batch_size // length) * updates if self.memory else -(-batch_size * updates // length)
-        sequences = self._normalized(self.replay_buffer.sample(count, length, slots, self._fresh_steps))
+        fresh_steps = self._fresh_steps * self.newest_first
+        sequences = self._normalized(self.replay_buffer.sample(count, length, slots, fresh_steps, self.priority_share))
         parts: Any
         if self.memory:
             parts = torch.randperm(count, device=self.device).chunk(updates)

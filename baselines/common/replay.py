@@ -1,5 +1,6 @@
 """A replay buffer of sequences, on the learner's device, that stores each observation once."""
 
+import functools
 from typing import NamedTuple
 
 import torch
@@ -28,6 +29,8 @@ class Sequences(NamedTuple):
     ended: Tensor
     # The action masks of each row of `observations`. It has no columns if the policy learns without them.
     masks: Tensor = torch.empty(0, 0, dtype=torch.bool)
+    # Where each step stands in the buffer, as an index into its rows × slots.
+    cells: Tensor = torch.empty(0, 0, dtype=torch.long)
 
     def at_steps(self, per_row: Tensor) -> Tensor:
         """From a value per row of `observations` to the value where each step began."""
@@ -79,6 +82,11 @@ class SequenceReplay:
         }
         return self
 
+    @functools.cached_property
+    def priorities(self) -> Tensor:
+        """Per step, for the algorithm to write whenever it has drawn that step."""
+        return torch.zeros_like(self.rewards)
+
     @property
     def latest(self) -> Tensor:
         """The observations that the next step starts from."""
@@ -113,16 +121,24 @@ class SequenceReplay:
         self.added += 1
         self.latest.copy_(next_observations)
 
-    def sample(self, count: int, length: int, slots: Tensor, fresh_steps: int = 0) -> Sequences:
+    def sample(
+        self, count: int, length: int, slots: Tensor, fresh_steps: int = 0, priority_share: float = 0.0
+    ) -> Sequences:
         """`count` sequences of these slots, which may run across episodes.
 
         Sequences are aligned to the newest step, so all steps are equally likely. The newest `fresh_steps`
-        steps are taken first, as far as `count` allows.
+        steps are taken first, as far as `count` allows. Before those come `priority_share` of the sequences, each
+        with a chance in proportion to the sum of its steps' `priorities`.
         """
         device = self.rewards.device
         blocks = len(self) // length
-        fresh = torch.randperm(min(fresh_steps // length, blocks) * len(slots), device=device)[:count]
-        picks = torch.cat([fresh, torch.randint(blocks * len(slots), (count - len(fresh),), device=device)])
+        picks = torch.randperm(min(fresh_steps // length, blocks) * len(slots), device=device)
+        if favoured := int(priority_share * count):
+            newest_first = (self.added - 1 - torch.arange(blocks * length, device=device)) % self.rows
+            odds = self.priorities[newest_first].view(blocks, length, -1).sum(1)[:, slots].flatten()
+            picks = torch.cat([(odds + 1e-12).multinomial(favoured, replacement=True), picks])
+        picks = picks[:count]
+        picks = torch.cat([picks, torch.randint(blocks * len(slots), (count - len(picks),), device=device)])
         first = self.added - length * (picks // len(slots) + 1)
         rows = (first + torch.arange(length + 1, device=device)[:, None]) % self.rows
         cells = rows * self.slots + slots[picks % len(slots)]
@@ -141,4 +157,4 @@ class SequenceReplay:
         log_probs, rewards = self.log_probs.take(steps), self.rewards.take(steps)
         observations, masks = observations.tensor_split([observations.shape[1] - self.mask_size], 1)
         following = following.view_as(steps)
-        return Sequences(observations, following, actions, log_probs, rewards, terminated, ended, masks.bool())
+        return Sequences(observations, following, actions, log_probs, rewards, terminated, ended, masks.bool(), steps)

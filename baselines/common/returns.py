@@ -21,6 +21,19 @@ def traced_returns(
     return returns
 
 
+def retrace(
+    sequences: Sequences, values: Tensor, q_taken: Tensor, log_probs: Tensor, gamma: float, trace_decay: float
+) -> tuple[Tensor, Tensor]:
+    """Each step's Retrace return, and its importance weight, truncated at 1. Both are (time, batch).
+
+    `values` has V of every row. `q_taken` and `log_probs` are those of every step's action under the target policy.
+    """
+    weights = (sequences.at_steps(log_probs) - sequences.log_probs).exp().clamp(max=1)
+    discounts, traces = gamma * ~sequences.terminated, trace_decay * weights.roll(-1, 0) * ~sequences.ended
+    next_values, baselines = values[sequences.following], sequences.at_steps(q_taken)
+    return traced_returns(sequences.rewards, discounts, next_values, baselines, traces), weights
+
+
 def lambda_returns(sequences: Sequences, values: Tensor, gamma: float, trace_decay: float) -> Tensor:
     """Peng's Q(λ), from the greedy value of every row. It does not correct for exploration."""
     discounts, traces = gamma * ~sequences.terminated, trace_decay * ~sequences.ended

@@ -1,7 +1,7 @@
 """Random Network Distillation (https://arxiv.org/abs/1810.12894): a bonus for observations that are new."""
 
 import torch
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
@@ -9,7 +9,6 @@ from baselines.common.networks import Layers, adam, descend, layer_widths
 from baselines.common.options import Positive, Table, Weight
 from baselines.common.scaling import RunningScale
 
-BONUS_CLIP = 5.0
 # How fast the bonus's scale follows the predictor, per batch of bonuses.
 SCALE_RATE = 0.1
 
@@ -23,9 +22,13 @@ class RNDOptions(Table):
     weight: Weight = 0.0
     # Without it, the input is used as it comes and the bonus is `weight` times the squared error.
     normalise: bool = Field(default=True, frozen=True)
+    # The columns of a flattened observation that it is curious about. By default, all.
+    columns: tuple[NonNegativeInt, ...] = Field(default=(), frozen=True)
     net_arch: tuple[int, ...] = Field(default=(128,), frozen=True)
     features: PositiveInt = Field(default=32, frozen=True)
     learning_rate: Positive = 1e-4
+    # The bound on a normalised input and on the bonus, in standard deviations. A rare event lies far beyond 5.
+    clip: Positive = 5.0
 
     def updated(self, changes: RNDOptions) -> RNDOptions:
         """These options with the fields that `changes` sets. A change that needs other networks is refused."""
@@ -50,6 +53,9 @@ class RND(RunningScale):
     error_moments: Tensor
 
     def __init__(self, inputs: int, options: RNDOptions, device: torch.device | str = "cpu") -> None:
+        if any(column >= inputs for column in options.columns):
+            raise ValueError(f"rnd.columns must be below {inputs}, the width of an observation: {options.columns}")
+        inputs = len(options.columns) or inputs
         super().__init__(inputs)
         self.options = options
         widths = layer_widths(options.net_arch, "rnd.net_arch")
@@ -60,8 +66,18 @@ class RND(RunningScale):
         self.to(device)
         self.optimizer = adam(self.predictor.parameters(), options.learning_rate)
 
+    def _watched(self, rows: Tensor) -> Tensor:
+        return rows[:, self.options.columns] if self.options.columns else rows
+
+    def adapt(self, rows: Tensor) -> None:
+        super().adapt(self._watched(rows))
+
     def inputs(self, rows: Tensor) -> Tensor:
-        return self(rows) if self.options.normalise else rows
+        rows = self._watched(rows)
+        return self._clipped(self.unclipped(rows)) if self.options.normalise else rows
+
+    def _clipped(self, standardized: Tensor) -> Tensor:
+        return standardized.clamp_(-self.options.clip, self.options.clip)
 
     @torch.no_grad()
     def errors(self, inputs: Tensor, features: Tensor) -> Tensor:
@@ -75,7 +91,7 @@ class RND(RunningScale):
         moments = torch.stack([errors.mean(), errors.std(correction=0)])
         self.error_moments.lerp_(moments, SCALE_RATE if self.error_moments.any() else 1.0)
         mean, std = self.error_moments
-        return self.options.weight * ((errors - mean) / (std + 1e-8)).clamp(-BONUS_CLIP, BONUS_CLIP)
+        return self.options.weight * self._clipped((errors - mean) / (std + 1e-8))
 
     def fit(self, inputs: Tensor, features: Tensor) -> Tensor:
         """One step of the predictor. Returns its loss."""

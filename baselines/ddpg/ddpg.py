@@ -15,10 +15,11 @@ from torch.nn.functional import mse_loss
 from baselines.common.algorithm import checked
 from baselines.common.networks import descend, in_pieces, move_towards
 from baselines.common.off_policy import GradientSteps, SequenceAlgorithm, Statistics, Targets
-from baselines.common.options import PositiveShare, Scheduled, current, falling_exploration
+from baselines.common.options import PositiveShare, Scheduled, Share, current, falling_exploration
 from baselines.common.replay import Sequences
 from baselines.common.returns import lambda_returns
 from baselines.common.rnd import RNDOptions
+from baselines.ddpg.exploration import RandomActions
 from baselines.ddpg.losses import actor_loss
 from baselines.ddpg.policies import DDPGPolicy
 
@@ -37,8 +38,11 @@ class RNDDDPG(SequenceAlgorithm):
     :param tau: How far the targets move per update. 1 copies the networks.
     :param exploration: The chance of a uniformly random kind and parameters. By default it falls from 1 to 0.05
         over the first fifth of training.
+    :param exploration_steps: The most steps for which such an action is held. Short holds are the most common.
     :param parameter_noise: The spread of Gaussian noise on the parameters of the other actions.
     :param action_noise: Stable-Baselines3's noise, added as well: to the parameters, or to the scores and parameters.
+    :param priority_share: This share of the replayed sequences is drawn by how much better than expected they turned
+        out, so that a rare goal or a rare sight is learned from many times.
     :param critic: "single" reads the whole action. "multi_pass" and "basis" value each kind with its own parameters
         only. By default "basis" wherever `parameter_kinds` is known.
     :param parameter_kinds: The kind that reads each parameter. By default, the env's attribute of this name.
@@ -71,8 +75,10 @@ class RNDDDPG(SequenceAlgorithm):
         actor_learning_rate: Scheduled = 1e-3,
         tau: PositiveShare = 1.0,
         exploration: Scheduled = falling_exploration,
+        exploration_steps: PositiveInt = 1,
         parameter_noise: Scheduled = 0.1,
         action_noise: ActionNoise | None = None,
+        priority_share: Share = 0.0,
         critic: Literal["single", "multi_pass", "basis"] | None = None,
         parameter_kinds: Sequence[int] | None = None,
         excluded_kinds: Sequence[int] = (),
@@ -90,6 +96,7 @@ class RNDDDPG(SequenceAlgorithm):
         super().__init__(policy, env, rnd=rnd, _init_setup_model=False, **options)
         self.actor_learning_rate, self.tau, self.silent = actor_learning_rate, tau, silent
         self.exploration, self.parameter_noise, self.action_noise = exploration, parameter_noise, action_noise
+        self.exploration_steps, self.priority_share = exploration_steps, priority_share
         if self.env is not None:
             parameter_kinds = parameter_kinds or self._env_attribute("parameter_kinds")
             critic = critic or ("single" if parameter_kinds is None else "basis")
@@ -110,6 +117,13 @@ class RNDDDPG(SequenceAlgorithm):
         if _init_setup_model:
             self._require_supported_spaces()
             self._setup_model()
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self._random_actions = RandomActions(self.n_envs, self.policy.action_size, self.device)
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_random_actions"]
 
     def _require_supported_spaces(self) -> None:
         super()._require_supported_spaces()
@@ -148,8 +162,8 @@ class RNDDDPG(SequenceAlgorithm):
         if self.action_noise is not None:
             self._add_action_noise(actions)
         params.clamp_(-1, 1)
-        at_random = torch.rand_like(actions[:, :1]) < current(self.exploration, remaining)
-        return torch.where(at_random, torch.empty_like(actions).uniform_(-1, 1), actions), no_log_probs
+        chance = current(self.exploration, remaining)
+        return self._random_actions.mixed_into(actions, chance, self.exploration_steps), no_log_probs
 
     def _noise_per_env(self) -> VectorizedActionNoise:
         assert self.action_noise is not None
@@ -169,6 +183,7 @@ class RNDDDPG(SequenceAlgorithm):
         actions[:, -max(noise.shape[1], params) :] += noise
 
     def _episodes_ended(self, envs: list[int]) -> None:
+        self._random_actions.release(envs)
         if self.action_noise is not None:
             self._noise_per_env().reset(envs)
 
@@ -177,7 +192,10 @@ class RNDDDPG(SequenceAlgorithm):
         # One move for the whole period, as far as a move of `tau` after each update would go.
         move_towards(target, self.policy.learners[learner], 1 - (1 - self.tau) ** self.target_update_interval)
         inputs = self.policy.inputs(sequences.observations)
-        returns = lambda_returns(sequences, in_pieces(target.value, inputs, size=512), self.gamma, self.trace_decay)
+        values = in_pieces(target.value, inputs, size=512)
+        returns = lambda_returns(sequences, values, self.gamma, self.trace_decay)
+        if self.priority_share:
+            self.replay_buffer.priorities.put_(sequences.cells, (returns - sequences.at_steps(values)).relu().square())
         return {"inputs": inputs, "actions": sequences.actions, "returns": returns.flatten()}
 
     def _update(self, batch: Targets, learner: int) -> Statistics:

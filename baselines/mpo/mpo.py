@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from gymnasium import spaces
@@ -19,9 +19,9 @@ from baselines.common.networks import descend, in_pieces
 from baselines.common.off_policy import SequenceAlgorithm, Statistics, Targets
 from baselines.common.options import Positive, PositiveScheduled, Scheduled, Share, current
 from baselines.common.replay import Sequences
-from baselines.common.returns import traced_returns
+from baselines.common.returns import retrace
 from baselines.mpo import losses
-from baselines.mpo.policies import BranchPolicy, Duals, GaussianPolicy
+from baselines.mpo.policies import BranchPolicy, Duals, GaussianPolicy, JointPolicy
 
 # The bound of the second E-step, which favours actions inside the Box.
 EPSILON_PENALTY = 1e-3
@@ -32,6 +32,7 @@ class MPO(SequenceAlgorithm):
 
     It also takes the keywords of `SequenceAlgorithm`.
 
+    :param critic: For discrete actions, "additive" gives an advantage per branch, and "joint" one per joint action.
     :param epsilon: The E-step's bound on KL(q ‖ target policy). By default 0.02, or 0.1 for a Box.
     :param epsilon_policy: The M-step's bound on KL(target policy ‖ policy); for a Box, on each dimension's mean.
         By default 0.003, or 0.01 for a Box.
@@ -45,15 +46,17 @@ class MPO(SequenceAlgorithm):
         on the action taken. 0 leaves it out.
     :param vf_coef: The weight of the critic's loss. It matters when the trunk is shared.
     :param memory: Make the policy recurrent. It learns through whole replayed sequences.
-    :param policy_kwargs: Stable-Baselines3's. For a Box also `initial_std`. Otherwise also `share_trunk`,
-        `advantage_scale`, and `critic_inputs`: how many of the last inputs only V sees, through `critic_arch`.
+    :param policy_kwargs: Stable-Baselines3's. For a Box also `initial_std`. Otherwise also `advantage_scale`;
+        `critic_inputs`, how many of the last inputs only the critic sees, through `critic_arch`; and for the
+        additive critic, `share_trunk`.
     """
 
     policy_aliases = dict.fromkeys(("MlpPolicy", "CnnPolicy", "MultiInputPolicy"), BranchPolicy)
     policy: Any
     action_spaces = (spaces.Discrete, spaces.MultiDiscrete, spaces.Box)
-    fixed_keywords = SequenceAlgorithm.fixed_keywords | {"initial_temperature", "initial_alpha"}
+    fixed_keywords = SequenceAlgorithm.fixed_keywords | {"critic", "initial_temperature", "initial_alpha"}
     data_parallel = True
+    critic = "additive"
 
     @checked
     def __init__(
@@ -61,6 +64,7 @@ class MPO(SequenceAlgorithm):
         policy: str | type[BasePolicy],
         env: GymEnv | str,
         *,
+        critic: Literal["additive", "joint"] = "additive",
         epsilon: Positive | None = None,
         epsilon_policy: PositiveScheduled | None = None,
         epsilon_std: Positive = 1e-4,
@@ -74,7 +78,7 @@ class MPO(SequenceAlgorithm):
         memory: bool = False,
         **options: Any,
     ) -> None:
-        self.memory = memory
+        self.critic, self.memory = critic, memory
         self.epsilon, self.epsilon_policy, self.epsilon_std = epsilon, epsilon_policy, epsilon_std
         self.initial_temperature, self.initial_alpha = initial_temperature, initial_alpha
         self.dual_learning_rate, self.action_samples = dual_learning_rate, action_samples
@@ -87,12 +91,16 @@ class MPO(SequenceAlgorithm):
 
     def _unused_keywords(self) -> Mapping[str, str]:
         if self._continuous:
-            return dict.fromkeys(("ent_coef", "residual_weight"), "it applies to discrete actions only")
+            return dict.fromkeys(("critic", "ent_coef", "residual_weight"), "it applies to discrete actions only")
         return dict.fromkeys(("epsilon_std", "action_samples"), "it applies to Box actions only")
 
     def _setup_model(self) -> None:
         if self._continuous and self.policy_class is BranchPolicy:
             self.policy_class = GaussianPolicy
+        elif self.critic == "joint" and not issubclass(self.policy_class, JointPolicy):
+            if self.policy_class is not BranchPolicy:
+                raise TypeError(f'critic="joint" needs a subclass of JointPolicy, not {self.policy_class.__name__}')
+            self.policy_class = JointPolicy
         super()._setup_model()
         starts: dict[str, Any] = {"temperature": self.initial_temperature, "alpha": self.initial_alpha}
         if self._continuous:
@@ -122,15 +130,7 @@ class MPO(SequenceAlgorithm):
         targets, values, q_taken, log_probs = evaluate(
             self.policy.recall_sequences(inputs, sequences), sequences.actions
         )
-        weights = (sequences.at_steps(log_probs) - sequences.log_probs).exp().clamp(max=1)
-        traces = self.trace_decay * weights.roll(-1, 0) * ~sequences.ended
-        returns = traced_returns(
-            sequences.rewards,
-            self.gamma * ~sequences.terminated,
-            values[sequences.following],
-            sequences.at_steps(q_taken),
-            traces,
-        )
+        returns, weights = retrace(sequences, values, q_taken, log_probs, self.gamma, self.trace_decay)
         targets["residuals"] = weights.flatten() * (returns.flatten() - q_taken)
         return {"inputs": inputs, "actions": sequences.actions, "returns": returns.flatten(), **targets}
 
@@ -138,14 +138,14 @@ class MPO(SequenceAlgorithm):
         """What the updates need, V of every row, and Q and the log-probability of every action taken."""
         logits, values, raw = in_pieces(self.policy, inputs)
         steps = len(actions)
-        log_probs = self.policy.branches.log_probs(logits[:steps])
+        log_probs, choices = self.policy.valued.log_probs(logits[:steps]), self.policy.valued.choices(actions)
         advantages = self._centred(raw[:steps], log_probs)
-        q_taken = values[:steps] + branches.chosen(advantages, actions).sum(0)
+        q_taken = values[:steps] + branches.chosen(advantages, choices).sum(0)
         targets = {"log_probs_by_choice": log_probs, "advantages_by_choice": advantages}
-        return targets, values, q_taken, branches.chosen(log_probs, actions).sum(0)
+        return targets, values, q_taken, branches.chosen(log_probs, choices).sum(0)
 
     def _centred(self, raw_advantages: Tensor, log_probs: Tensor) -> Tensor:
-        advantages = self.policy.branches.split(raw_advantages, absent=0.0)
+        advantages = self.policy.valued.split(raw_advantages, absent=0.0)
         return advantages - branches.expected(log_probs, advantages)
 
     def _evaluate_gaussian(self, inputs: Tensor, actions: Tensor) -> tuple[Targets, Tensor, Tensor, Tensor]:
@@ -177,8 +177,9 @@ class MPO(SequenceAlgorithm):
 
     def _branch_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
         logits, values, raw = self.policy(batch["inputs"])
-        log_probs, target_log_probs = self.policy.branches.log_probs(logits), batch["log_probs_by_choice"]
-        q_taken = values + branches.chosen(self._centred(raw, target_log_probs), batch["actions"]).sum(0)
+        log_probs, target_log_probs = self.policy.valued.log_probs(logits), batch["log_probs_by_choice"]
+        choices = self.policy.valued.choices(batch["actions"])
+        q_taken = values + branches.chosen(self._centred(raw, target_log_probs), choices).sum(0)
         # An entropy bonus in the reward's units. A floor on the logarithm keeps the bonus of an absent choice finite.
         bonus = -self._ent_coef_now * target_log_probs.clamp(min=-20)
         improved, temperature_loss, e_step_stats = self._improve(
@@ -188,7 +189,7 @@ class MPO(SequenceAlgorithm):
         entropy = branches.entropy(target_log_probs).mean()
         loss = losses.fit_loss(improved, log_probs) + bound_loss + temperature_loss
         if self.residual_weight:
-            taken = branches.chosen(log_probs, batch["actions"]).sum(0)
+            taken = branches.chosen(log_probs, choices).sum(0)
             loss = loss + self.residual_weight * losses.residual_loss(
                 batch["residuals"], taken, e_step_stats["temperature"]
             )

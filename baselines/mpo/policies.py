@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
-from pydantic import NonNegativeInt
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from baselines.common import branches
+from baselines.common.categorical import CategoricalPolicy
 from baselines.common.networks import DEFAULT_CRITIC_ARCH, StateValue, adam
 from baselines.common.options import Positive
 from baselines.common.policies import FlatPolicy, from_unit_box, starting_std
@@ -20,37 +20,31 @@ from baselines.mpo.losses import gaussian_log_probs
 MIN_LOG_DUAL = -18.0
 
 
-class BranchPolicy(FlatPolicy):
+class BranchPolicy(CategoricalPolicy):
     """Q(s, a) is V(s) plus an advantage per branch, so one pass values every joint action."""
-
-    stochastic = True
 
     def __init__(
         self,
         *args: Any,
         share_trunk: bool = False,
         advantage_scale: Positive = 1.0,
-        critic_inputs: NonNegativeInt = 0,
         critic_arch: Sequence[int] = DEFAULT_CRITIC_ARCH,
         **options: Any,
     ) -> None:
         super().__init__(*args, **options)
         if share_trunk and not self.share_features_extractor:
             raise ValueError("share_features_extractor=False needs share_trunk=False")
-        if share_trunk and isinstance(self.net_arch, Mapping) and not critic_inputs:
+        if share_trunk and isinstance(self.net_arch, Mapping) and not self.critic_inputs:
             raise ValueError("with share_trunk, the critic has no layers for a dict net_arch to give: pass a list")
         # Where advantages are tiny, an unscaled head would give little but the jitter of Adam's steps.
         self.advantage_scale = advantage_scale
-        self.branches = branches.Branches(self.action_space)  # type: ignore[arg-type]
-        self.action_size = self.branches.count
-        self.build_extractors(critic_inputs)
-        self.trunk = self.layers.trunk(self.features_dim, self.actor_widths)
+        self.valued = self.branches
         self.critic_trunk = None if share_trunk else self.layers.trunk(self.features_dim, self.critic_widths)
         critic_width = (self.trunk if self.critic_trunk is None else self.critic_trunk).width
         self.logits = self.layers.linear(self.trunk.width, self.branches.total)
         self.advantages = self.layers.linear(critic_width, self.branches.total)
-        value_widths = self.value_widths(critic_arch, has_own_layers=critic_inputs > 0)
-        self.value = StateValue(self.layers, critic_width, critic_inputs, value_widths)
+        value_widths = self.value_widths(critic_arch, has_own_layers=self.critic_inputs > 0)
+        self.value = StateValue(self.layers, critic_width, self.critic_inputs, value_widths)
         self.optimizer = self.make_optimizer(self.parameters())
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -64,16 +58,37 @@ class BranchPolicy(FlatPolicy):
             self.advantage_scale * self.advantages(critic_hidden),
         )
 
-    def act(self, rows: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
-        log_probs = self.branches.log_probs(self.logits(self.trunk(self.extract_for_actor(rows))))
-        actions = branches.draw(log_probs, deterministic)
-        return actions, branches.chosen(log_probs, actions).sum(0)
 
-    def env_actions(self, actions: np.ndarray) -> np.ndarray:
-        return self.branches.env_actions(actions)
+class JointPolicy(CategoricalPolicy):
+    """A critic of its own gives V and an advantage for every joint action, such as turning while running.
 
-    def actors(self) -> list[nn.Module]:
-        return [self.after_extractor(self.trunk, self.logits)]
+    It sees the last `critic_inputs` columns, if there are any. Its layers are normalised, which keeps it sound when
+    each step is replayed many times.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        advantage_scale: Positive = 1.0,
+        critic_arch: Sequence[int] = DEFAULT_CRITIC_ARCH,
+        **options: Any,
+    ) -> None:
+        super().__init__(*args, **options)
+        self.advantage_scale = advantage_scale
+        self.valued = branches.JointActions(self.branches)
+        self.logits = self.layers.linear(self.trunk.width, self.branches.total)
+        widths = self.value_widths(critic_arch, has_own_layers=True)
+        self.critic_trunk = self.layers.trunk(self.critic_inputs or self.features_dim, widths, layer_norm=True)
+        self.value = self.layers.linear(self.critic_trunk.width, 1)
+        self.advantages = self.layers.linear(self.critic_trunk.width, self.valued.total)
+        self.optimizer = self.make_optimizer(self.parameters())
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, V, and advantages that are yet to be centred."""
+        actor_features, critic_features = self.extract(inputs)
+        hidden = self.critic_trunk(inputs[:, -self.critic_inputs :] if self.critic_inputs else critic_features)
+        logits = self.logits(self.trunk(actor_features))
+        return logits, self.value(hidden)[:, 0], self.advantage_scale * self.advantages(hidden)
 
 
 class GaussianPolicy(FlatPolicy):

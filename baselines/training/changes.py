@@ -5,7 +5,7 @@ from typing import Any
 
 from baselines.common.options import require_known
 from baselines.training.compatibility import BY_ACTION_INDEX
-from baselines.training.names import WRAPPERS
+from baselines.training.names import CRITIC_WRAPPERS, WRAPPERS
 from baselines.training.references import recorded
 from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings, short_name
 from baselines.training.tables import Edit, merged, without
@@ -51,7 +51,7 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
     new_policy = changes.get("model", {}).get("policy")
     if new_policy and short_name(new_policy) != short_name(model.get("policy", "MlpPolicy")):
         model.pop("policy_kwargs", None)
-        kept["wrappers"] = without(recipe.get("wrappers", {}), "critic_state")
+        kept["wrappers"] = without(recipe.get("wrappers", {}), *CRITIC_WRAPPERS)
     return merged({**kept, "model": model}, changes)
 
 

@@ -9,6 +9,7 @@ ENVS |= {name: task.id for name, task in TASKS.items()}
 ALGORITHMS = {
     "mpo": "baselines.mpo.mpo:MPO",
     "cmpo": "baselines.cmpo.cmpo:CMPO",
+    "muesli": "baselines.muesli.muesli:Muesli",
     "ppo": "baselines.ppo.ppo:PPO",
     "maskable-ppo": "baselines.ppo.maskable:MaskablePPO",
     "a2c": "baselines.ppo.ppo:A2C",
@@ -26,11 +27,15 @@ DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm", **dict.fromkeys(T
 
 WRAPPERS = {
     "last_action": "baselines.wrappers.last_action:LastAction",
+    "ball_position": "baselines.wrappers.ball_position:BallPosition",
     "teammate_view": "baselines.wrappers.teammate_view:TeammateView",
     "encode_rays": "baselines.wrappers.rays:EncodeRays",
     "critic_state": "baselines.wrappers.critic_state:CriticState",
+    "critic_view": "baselines.wrappers.critic_view:CriticView",
     "sort_teammates": "baselines.wrappers.teammates:SortTeammates",
 }
+# Those that add inputs for a critic alone, and so need a policy that keeps them from its actor.
+CRITIC_WRAPPERS = ("critic_state", "critic_view")
 
 
 def game_of(env: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from baselines.common.keywords import keywords_of, own_parameters
 from baselines.training.changes import overridden, require_known_keys
 from baselines.training.compatibility import NETWORK_SETTINGS, inherited_settings
-from baselines.training.names import ALGORITHMS, DEFAULT_ALGORITHMS, game_of
+from baselines.training.names import ALGORITHMS, CRITIC_WRAPPERS, DEFAULT_ALGORITHMS, game_of
 from baselines.training.references import imported, is_reference
 from baselines.training.settings import Budget, Settings, backend_of, require_algorithm, require_env
 from baselines.training.tables import merged, parse_toml, without
@@ -94,7 +94,7 @@ def _for_subclass(recipe: dict[str, Any], own_classes: list[type]) -> dict[str, 
     return {
         **recipe,
         "model": model,
-        "wrappers": wrappers if "policy_kwargs" in known else without(wrappers, "critic_state"),
+        "wrappers": wrappers if "policy_kwargs" in known else without(wrappers, *CRITIC_WRAPPERS),
     }
 
 

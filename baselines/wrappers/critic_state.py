@@ -16,22 +16,25 @@ from soccer_envs import Game
 from soccer_envs.compiled import kernel
 
 _PER_PLAYER = 11
+_POS_UNIT, _VEL_UNIT, _BALL_UNIT, _BALL_VEL_UNIT = 7, 12, 6, 10
 EGOCENTRIC_SIZE = 4 * _PER_PLAYER + 4
 
 
 class CriticState(FeatureWrapper):
     """Ends the features with the true state, and tells the policy to show that to its critic only.
 
-    The state is the env's `state()`. In SoccerTwos, where either side may learn, it is each player's `overview` of it.
+    The state is the env's `state()`. In SoccerTwos, where either side may learn, it is `egocentric_state`.
     """
 
     def __init__(self, venv: VecEnv) -> None:
-        self._seats = seats_of(venv, "CriticState")
+        self._seats = seats_of(venv, type(self).__name__)
         self._seats.batch.keep_final_state()
-        game = self._seats.game
-        self._has_overview = game.id == "soccer/soccer_twos-v0"
-        self.critic_inputs = EGOCENTRIC_SIZE if self._has_overview else game.state_layout.size
+        self._has_overview = self._seats.game.id == "soccer/soccer_twos-v0"
         super().__init__(venv, feature_width(venv) + self.critic_inputs)
+
+    @property
+    def critic_inputs(self) -> int:
+        return EGOCENTRIC_SIZE if self._has_overview else self._seats.game.state_layout.size
 
     def policy_kwargs(self) -> dict[str, Any]:
         return {"critic_inputs": self.critic_inputs}
@@ -46,15 +49,20 @@ class CriticState(FeatureWrapper):
         else:
             states = seats.batch.final_state()[seats.matches[finished]]
             matches, players = np.arange(len(finished)), seats.columns[finished]
-        columns = egocentric_state(seats.game, states)[matches, players] if self._has_overview else states[matches]
+        columns = self._columns(states, matches, players, are_newest=finished is None)
         return np.concatenate([rows, columns], axis=1, dtype=np.float32)
 
+    def _columns(self, states: np.ndarray, matches: np.ndarray, players: np.ndarray, are_newest: bool) -> np.ndarray:
+        """What the critic is shown, for these players of these rows of `states`."""
+        return egocentric_state(self._seats.game, states)[matches, players] if self._has_overview else states[matches]
 
-def egocentric_state(game: Game, states: np.ndarray) -> np.ndarray:
+
+def egocentric_state(game: Game, states: np.ndarray, mirrored: np.ndarray | None = None) -> np.ndarray:
     """From SoccerTwos' `batch.state()` to (matches, players, EGOCENTRIC_SIZE).
 
     A row has the player, its teammate, the opponents from the nearer to the ball, and the ball. The pitch is turned so
-    that the player attacks +x, and mirrored so that the ball has z ≥ 0.
+    that the player attacks +x, and mirrored where `mirrored` (matches, players) says: by default, so that the ball
+    has z ≥ 0.
     """
     layout = game.state_layout
     parts = layout.split(states.astype(np.float64))
@@ -64,14 +72,25 @@ def egocentric_state(game: Game, states: np.ndarray) -> np.ndarray:
     )
     if pos.shape[1] != 4:
         raise ValueError(f"the overview is of two players a side, and this game has {pos.shape[1]} in all")
+    if mirrored is None:
+        mirrored = np.outer(ball.imag, [1, 1, -1, -1]) < 0
     rows = np.empty((*pos.shape, EGOCENTRIC_SIZE), np.float32)
-    _describe(pos, vel, heading, ball, ball_vel, np.empty((4, 5), complex), np.empty(4), rows)
+    _describe(pos, vel, heading, ball, ball_vel, mirrored, np.empty((4, 5), complex), np.empty(4), rows)
     return rows
+
+
+def egocentric_vectors(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """From rows of `egocentric_state`, as complex numbers: the players' positions, velocities and headings, and the
+    ball's position and velocity."""
+    of_players = rows[:, :-4].reshape(len(rows), -1, _PER_PLAYER)
+    pos, vel, heading = (of_players[..., at] + 1j * of_players[..., at + 1] for at in (0, 2, 4))
+    ball, ball_vel = (rows[:, at] + 1j * rows[:, at + 1] for at in (-4, -2))
+    return _POS_UNIT * pos, _VEL_UNIT * vel, heading, _BALL_UNIT * ball, _BALL_VEL_UNIT * ball_vel
 
 
 @kernel
 def _describe(
-    pos: Any, vel: Any, headings: Any, ball: Any, ball_vel: Any, vectors: Any, distance: Any, rows: Any
+    pos: Any, vel: Any, headings: Any, ball: Any, ball_vel: Any, mirrored: Any, vectors: Any, distance: Any, rows: Any
 ) -> None:
     """Vectors are complex numbers. The divisors bring them to a spread of about one.
 
@@ -82,14 +101,14 @@ def _describe(
             heading, to_ball = headings[match, player], ball[match] - pos[match, player]
             distance[player] = math.sqrt(to_ball.real**2 + to_ball.imag**2)
             # Three in the pitch's frame, and two in the player's own.
-            vectors[player, 0] = pos[match, player] * (1 / 7)
-            vectors[player, 1] = vel[match, player] * (1 / 12)
+            vectors[player, 0] = pos[match, player] * (1 / _POS_UNIT)
+            vectors[player, 1] = vel[match, player] * (1 / _VEL_UNIT)
             vectors[player, 2] = heading
             vectors[player, 3] = to_ball * heading.conjugate() * (2 / (distance[player] + 2))
             vectors[player, 4] = (ball_vel[match] - vel[match, player]) * heading.conjugate() * (1 / 15)
         for player in range(4):
             attack, first = (1, 2) if player < 2 else (-1, 0)
-            mirror = -1 if attack * ball[match].imag < 0 else 1
+            mirror = -1 if mirrored[match, player] else 1
             nearer = first + (distance[first + 1] < distance[first])
             for rank, other in enumerate((player, player ^ 1, nearer, nearer ^ 1)):
                 for index in range(5):
@@ -97,6 +116,8 @@ def _describe(
                     rows[match, player, at] = turn * vectors[other, index].real
                     rows[match, player, at + 1] = turn * mirror * vectors[other, index].imag
                 rows[match, player, (rank + 1) * _PER_PLAYER - 1] = distance[other] / 5 - 1
-            for index, vector in enumerate((ball[match] * (attack / 6), ball_vel[match] * (attack / 10))):
+            for index, vector in enumerate(
+                (ball[match] * (attack / _BALL_UNIT), ball_vel[match] * (attack / _BALL_VEL_UNIT))
+            ):
                 rows[match, player, 4 * _PER_PLAYER + 2 * index] = vector.real
                 rows[match, player, 4 * _PER_PLAYER + 2 * index + 1] = mirror * vector.imag

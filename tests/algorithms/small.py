@@ -4,11 +4,11 @@ import copy
 
 from gymnasium import spaces
 
-from baselines import A2C, CMPO, DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, VDN, MaskablePPO
+from baselines import A2C, CMPO, DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, VDN, MaskablePPO, Muesli
 from tests.algorithms.toys import Noise, many
 
 VECTOR, CHOICE, BOX = spaces.Box(-1, 1, (6,)), spaces.Discrete(3), spaces.Box(-1, 1, (2,))
-OFF_POLICY = (MPO, CMPO, DQN, RNDDDPG, QMIX, VDN)
+OFF_POLICY = (MPO, CMPO, Muesli, DQN, RNDDDPG, QMIX, VDN)
 ALL = (*OFF_POLICY, PPO, A2C, POCA, MaskablePPO, MAPPO)
 REPLAY = {"buffer_size": 200, "learning_starts": 0, "batch_size": 8, "sequence_length": 4, "target_update_interval": 2}
 

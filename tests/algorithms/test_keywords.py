@@ -14,7 +14,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.utils import ConstantSchedule
 
-from baselines import A2C, CMPO, DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, VDN, MaskablePPO
+from baselines import A2C, CMPO, DQN, MAPPO, MPO, POCA, PPO, QMIX, RNDDDPG, VDN, MaskablePPO, Muesli
 from baselines.common.keywords import keywords_of
 from baselines.ppo.parameterized import ParameterizedActorCritic
 from soccer_envs import make_sb3_vec
@@ -67,6 +67,11 @@ def test_the_keywords_of_any_class_are_found():
         (MPO, "epsilon", 1e-9),
         (MPO, "train_freq", (4, "step")),
         (MPO, "gradient_steps", -1),
+        (MPO, "newest_first", False),
+        *((Muesli, name, 1e-3) for name in ("tau", "advantage_clip", "cmpo_coef", "vf_coef", "ent_coef")),
+        (Muesli, "unroll_steps", 1),
+        (RNDDDPG, "exploration_steps", 5),
+        (RNDDDPG, "priority_share", 0.5),
         (DQN, "tau", 0.1),
         (DQN, "exploration_final_eps", 1.0),
         (RNDDDPG, "tau", 0.01),
@@ -118,6 +123,8 @@ def test_a_schedule_is_read_afresh_for_each_round(algorithm, name):
         (MPO, "initial_temperature", 5.0),
         (MPO, "rnd", {"weight": 1.0}),
         (MPO, "gamma", 2),
+        (MPO, "critic", "joint"),
+        (RNDDDPG, "rnd", {"columns": [0]}),
         (MPO, "tau", 0.5),
         (MPO, "action_samples", 4),
         (RNDDDPG, "rnd", {"features": 3}),
@@ -166,6 +173,10 @@ def test_some_keywords_change_through_load_only():
         (MPO, None, {"policy_kwargs": {"critic_arch": [8]}}, "critic_arch"),
         (MPO, None, {"policy": "CnnPolicy"}, "image"),
         (MPO, None, {"policy": stable_baselines3.dqn.MlpPolicy}, "BranchPolicy"),
+        (MPO, BOX, {"critic": "joint"}, "critic.*discrete"),
+        (MPO, spaces.MultiDiscrete([9] * 4), {"critic": "joint"}, "6,561 joint actions"),
+        (Muesli, BOX, {}, "Muesli takes Discrete"),
+        (RNDDDPG, None, {"rnd": {"columns": [6]}}, "rnd.columns must be below 6"),
         (CMPO, None, {"epsilon": 0.1}, "epsilon.*no temperature"),
         (CMPO, None, {"initial_temperature": 0.1}, "initial_temperature"),
         (DQN, None, {"n_steps": 3}, "n_steps.*sequence_length"),

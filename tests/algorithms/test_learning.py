@@ -9,7 +9,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from baselines import A2C, CMPO, DQN, MPO, POCA, PPO, RNDDDPG
+from baselines import A2C, CMPO, DQN, MPO, POCA, PPO, RNDDDPG, Muesli
 from soccer_envs import make_sb3_vec
 from tests.algorithms.toys import Aiming, Branching, Investing, Pointing, many
 from tests.contract.cases import HFO, same
@@ -32,6 +32,8 @@ PLAIN_DDPG = {
         (MPO, Pointing, {"epsilon_policy": 0.1, "target_update_interval": 10}),
         (MPO, Branching, {"overlap": True, "epsilon_policy": 0.02}),
         (CMPO, Branching, {"epsilon_policy": 0.02}),
+        (MPO, Branching, {"critic": "joint", "residual_weight": 0, "epsilon_policy": 0.02, "newest_first": False}),
+        (Muesli, Branching, {}),
         (DQN, Branching, {}),
         (PPO, Branching, {"n_steps": 16, "batch_size": 64}),
         (A2C, Branching, {}),
@@ -59,6 +61,7 @@ def test_a_toy_task_is_solved_and_the_model_survives_its_file(tmp_path, algorith
     [
         (DQN, gymnasium.spaces.Discrete(2), {"trace_decay": 0, "target_update_interval": 4}),
         (DQN, gymnasium.spaces.Discrete(2), {"trace_decay": 0, "target_update_interval": 2, "tau": 0.5}),
+        (Muesli, gymnasium.spaces.Discrete(2), {"trace_decay": 0, "target_update_interval": 4}),
         (POCA, gymnasium.spaces.Discrete(2), {"gae_lambda": 0, "n_steps": 12, "batch_size": 48}),
         (RNDDDPG, gymnasium.spaces.Box(0, 1), {"trace_decay": 0, "target_update_interval": 4, **PLAIN_DDPG}),
     ],

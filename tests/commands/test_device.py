@@ -8,10 +8,12 @@ from baselines import MPO
 from baselines.training.checkpoint import checkpoint_bytes, load_checkpoint, read_checkpoint
 from baselines.training.learner import Learner
 from baselines.training.recipes import resolve_settings
+from soccer_envs import TASKS
 from tests.pretend_gpu import on_gpu, pretend_gpu
 
 RECIPES = [f"soccer_twos-{algo}" for algo in ("mpo", "cmpo", "dqn", "ppo", "a2c", "poca", "mappo", "memory", "dial")]
 RECIPES += [f"hfo-{algo}" for algo in ("rnd-comm", "rnd-comm-paper", "ppo", "maskable-ppo", "mappo", "qmix", "dial")]
+RECIPES += ["soccer_twos-mpo-efficient", "soccer_twos-muesli", "hfo_pair_sparse-rnd-comm"]
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,9 @@ def test_the_stand_in_refuses_what_a_gpu_would(slip):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_recipe_trains_and_resumes_with_its_batches_on_the_device(name, tmp_path):
-    changes = {"num_envs": 8, "threads": 1, "device": "cuda", "game": {"max_cycles": 11}}
+    changes = {"num_envs": 8, "threads": 1, "device": "cuda"}
+    if resolve_settings(name, {}).env not in TASKS:
+        changes["game"] = {"max_cycles": 11}
     changes["model"] = {"policy_kwargs": {"net_arch": [16]}}
     if off_policy := "learning_starts" in resolve_settings(name, {}).model:
         changes["model"] |= {"learning_starts": 0, "batch_size": 16, "buffer_size": 5000, "gradient_steps": 4}

@@ -1,0 +1,1 @@
+"""Muesli (Hessel et al., 2021)."""
