@@ -91,6 +91,7 @@ def main(episodes: int, official: str | None) -> None:
     server = {"backend": "server"}
     compare(HFO, "champion", episodes, {}, server)
     compare(HFO, "striker", episodes, STRIKER, server)
+    compare(TASKS["hfo_keeper"].id, "finisher", episodes, {}, server)
     check_published_return(episodes)
     open_and_close(HFO, server)
     with tempfile.TemporaryDirectory() as scratch:

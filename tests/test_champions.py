@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from baselines import score
 from baselines.judging.matches import play_both_sides, wins_draws_losses
 from soccer_envs import make_game
 from tests.contract.cases import TWOS
@@ -27,3 +28,7 @@ def test_the_hfo_champion_scores_quickly():
 def test_the_striker_beats_the_goalie():
     options = {"defense_npcs": 1, "features": "high", "actions": ["kick_to", "intercept", "shoot"]}
     assert np.mean(outcomes_of("striker", 500, offense_agents=1, **options)[0] == 1) >= 0.9
+
+
+def test_the_finisher_beats_the_goalie_with_low_level_actions():
+    assert score("finisher", env="hfo_keeper", matches=300).win_rate >= 0.85
