@@ -20,7 +20,7 @@ from baselines.cluster.local import spread_locally
 from baselines.common.files import locked, output_folder, require_unused, write_csv, write_figure
 from baselines.judging.entrants import channel_options, lineup_for
 from baselines.judging.figures import ratings_figure
-from baselines.judging.round_robin import cross_table, ratings, round_robin
+from baselines.judging.round_robin import anchor_of, cross_table, ratings, round_robin
 from soccer_envs import available_cores
 
 # Fewer matches than this take less time than starting processes for them.
@@ -30,7 +30,7 @@ _WORTH_PROCESSES = 20_000
 @click.command(cls=Command)
 @click.argument("entrants", nargs=-1, required=True)
 @env_option
-@click.option("--matches", type=Count(), default=400, help="Per pair, half on each side.")
+@click.option("--matches", type=Count(), default=400, help="Per pair, half on each side if the sides are alike.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new folder.  [default: runs/tournament-N]")
 @click.option("--address", help="Spread the pairs over Ray: local, auto, or the address of a cluster.")
 @teammate_option
@@ -62,7 +62,7 @@ def main(
     with ray_cluster(address) if address else contextlib.nullcontext():
         results = round_robin(game, entrants, matches, seed, spread if address else locally, teammate)
 
-    table = ratings(results)
+    table = ratings(results, anchor_of(game))
     cross = 100 * cross_table(results, list(table.index))
     ranks = range(1, len(table) + 1)
     cross.index, cross.columns = [f"{rank:2} {label}" for rank, label in zip(ranks, table.index, strict=True)], ranks

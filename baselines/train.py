@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 @click.command(cls=Command)
 @env_option
 @backend_option
-@click.option("--algo", help=f"{ALGO_HELP}  [default: mpo; on hfo, rnd-comm; on a task, mappo or dial]")
+@click.option(
+    "--algo",
+    help=f"{ALGO_HELP}  [default: mpo; on strikers_vs_goalie, ppo; on hfo, rnd-comm; on a task, mappo or dial]",
+)
 @click.option("--recipe", help="A recipe's name, or a TOML file.  [default: the one named ENV-ALGO]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Such as model.learning_rate=1e-3.")
 @teammate_option
@@ -59,8 +62,8 @@ def main(
     from baselines.training.fit import start_or_resume  # Here, so that --help does not wait for torch.
 
     changes = changes_from(parse_assignments(assignments), given)
-    folder, learner = start_or_resume(recipe, changes, out, resume, restart_schedules, on_start=_announce)
-    _print_next_steps(folder, learner)
+    folder, (learner, *rivals) = start_or_resume(recipe, changes, out, resume, restart_schedules, on_start=_announce)
+    _print_next_steps(folder, learner, folder / learner.league.side if rivals else folder)
     if learner.interrupted and learner.share_spent < 1:
         raise SystemExit(130)
 
@@ -71,7 +74,7 @@ def _announce(settings: Settings, folder: Path) -> None:
     click.echo(f"Training {settings.algo} on {settings.env} in {folder}, with {paid}.")
 
 
-def _print_next_steps(folder: Path, learner: Learner) -> None:
+def _print_next_steps(folder: Path, learner: Learner, policy_folder: Path) -> None:
     league, record, is_done = learner.league, learner.settings.record(), learner.share_spent >= 1
     spent = f"{league.steps:,} steps, {league.episodes:,} episodes and {learner.seconds / 60:.1f} minutes"
     click.echo(f"{'Done' if is_done else 'Stopped'} after {spent}.")
@@ -87,7 +90,7 @@ def _print_next_steps(folder: Path, learner: Learner) -> None:
         click.echo(f"  {label + ':':<11}{command_line(*words)}")
 
     options = without(record["game"], "reward", "start", "backend", *ENGINE_LAUNCH_OPTIONS, *PLAYER_OPTIONS)
-    arguments = [repr(str(policy_files(folder)[0])), repr(ENVS[record["env"]])]
+    arguments = [repr(str(policy_files(policy_folder)[0])), repr(ENVS[record["env"]])]
     arguments += [f"{key}={value!r}" for key, value in options.items()]
     click.echo(f"  in Python: soccer_envs.load_policy({', '.join(arguments)})")
 

@@ -1,25 +1,30 @@
-"""python -m benchmarks.curiosity: DDPG, RND-DDPG and RND-Comm on HFO's empty goal."""
+"""python -m benchmarks.curiosity: DDPG, RND-DDPG, RND-Comm and MP-DQN on HFO's empty goal."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import pandas as pd
 
-from baselines.judging.entrants import team_of
-from baselines.judging.matches import play
-from baselines.judging.report import summary
+from baselines import score
 from benchmarks.runs import progress, trained
-from soccer_envs import make_game
 
 ALGORITHMS = ("ddpg", "rnd-ddpg", "rnd-comm")
+# By study: its recipes and seeds.
+STUDIES = {
+    "shaped": ([f"hfo-{name}" for name in ALGORITHMS], (0, 1, 2)),
+    "sparse": ([f"hfo_pair_sparse-{name}" for name in ALGORITHMS], (2, 3, 4)),
+    "paper": (["hfo-ddpg-paper", "hfo-rnd-comm-paper"], (0, 1)),
+    "mp-dqn": (["mp-dqn"], (1, 2, 3)),
+}
 CURVES = ["episodes", "outcome/goal", "reward/offense_0", "reward/offense_1"]
+POINTS_PER_CURVE = 100
 
 
 def measured(folder: Path, matches: int) -> dict[str, float]:
-    """The policy at the end of the run, greedy and without messages."""
-    game, log = make_game("soccer/hfo-v0"), progress(folder)
-    figures = summary(game, play(game, {"offense": team_of(str(folder))}, matches, seed=0))
+    """The policy at the end of the run, without exploration."""
+    figures, log = score(folder, matches=matches).metrics, progress(folder)
     per_agent = {
         f"{name}_{agent[-1]}": value for agent, each in figures["agents"].items() for name, value in each.items()
     }
@@ -35,32 +40,28 @@ def measured(folder: Path, matches: int) -> dict[str, float]:
 
 
 def study(
-    runs: Path,
-    seeds: int = 3,
-    episodes: int = 30_000,
-    paper_minutes: float = 0,
-    matches: int = 1000,
-    algorithms: Sequence[str] = ALGORITHMS,
+    runs: Path, names: Sequence[str] = tuple(STUDIES), seeds: int = 3, matches: int = 1000, arguments: Sequence = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A table with a row per run, and their learning curves."""
-    plans = [(name, seed, "--episodes", episodes, "--minutes", 20) for name in algorithms for seed in range(seeds)]
-    plans += [(f"{name}-paper", 0, "--minutes", paper_minutes) for name in ("ddpg", "rnd-comm") if paper_minutes]
+    """A table with a row per run, and their learning curves. `arguments` go to `train`."""
     rows, curves = [], []
-    for name, seed, *budget in plans:
-        folder = trained(runs / f"{name}-{seed}", "--recipe", f"hfo-{name}", "--seed", seed, *budget)
-        rows.append({"recipe": name, "seed": seed, **measured(folder, matches)})
-        curves.append(progress(folder)[CURVES].dropna().assign(recipe=name, seed=seed))
+    for name in names:
+        recipes, own_seeds = STUDIES[name]
+        for recipe, seed in itertools.product(recipes, own_seeds[:seeds]):
+            folder = trained(runs / f"{recipe}-{seed}", "--recipe", recipe, "--seed", seed, *arguments)
+            run = {"study": name, "recipe": recipe, "seed": seed}
+            rows.append(run | measured(folder, matches))
+            curve = progress(folder).filter(CURVES).dropna()
+            curves.append(curve.groupby(curve.index // -(-len(curve) // POINTS_PER_CURVE)).mean().assign(**run))
     return pd.DataFrame(rows).round(3), pd.concat(curves).round(3)
 
 
 @click.command()
+@click.argument("studies", nargs=-1, type=click.Choice(list(STUDIES)))
 @click.option("--runs", type=click.Path(path_type=Path), default="runs/curiosity", show_default=True)
-@click.option(
-    "--paper-minutes", default=5.0, show_default=True, help="For each of the two runs in the paper's setting."
-)
-def main(runs: Path, paper_minutes: float) -> None:
+@click.option("--seeds", default=3, show_default=True, help="The most per recipe.")
+def main(studies: tuple[str, ...], runs: Path, seeds: int) -> None:
     """Train what is missing, evaluate, and write curiosity.csv and curiosity_curves.csv beside the runs."""
-    table, curves = study(runs, paper_minutes=paper_minutes)
+    table, curves = study(runs, studies or tuple(STUDIES), seeds)
     table.to_csv(runs / "curiosity.csv", index=False)
     curves.to_csv(runs / "curiosity_curves.csv", index=False)
     click.echo(table.to_string(index=False))

@@ -17,8 +17,9 @@ from soccer_envs.policies import (
     policy_metadata,
     policy_options,
 )
-from soccer_envs.registry import GAMES, game_class, make_game, register_views
+from soccer_envs.registry import GAMES, make_game, register_views
 from soccer_envs.seating.learner_batch import LearnerBatch
+from soccer_envs.seating.seating import ROLES
 from soccer_envs.seating.seats import Seats
 from soccer_envs.tasks import TASKS, Task
 
@@ -61,12 +62,12 @@ def make_sb3_vec(
 ) -> BatchVecEnv:
     """A Stable-Baselines3 VecEnv with one slot per learning player, match by match.
 
-    `options` has the game's options, `teammate`, `opponent` and `side`. Where the two sides have different spaces,
+    `options` has the game's options, `teammate`, `opponent` and `side`. Where the two sides differ,
     only one can learn, and the opponent defaults to "scripted".
     """
     from soccer_envs.views.sb3 import BatchVecEnv  # Here, because it loads torch.
 
-    game = game_class(env_id)
+    game = make_game(env_id, **{key: value for key, value in options.items() if key not in (*ROLES, "side")})
     scripted = () if game.symmetric else ("opponent",)
     options = {**game.sb3_options, **options}
     seats = make_seating(Seats, env_id, options, num_envs, scripted, threads=threads, copy=copy, autoreset=autoreset)

@@ -14,6 +14,7 @@ from soccer_envs.tasks import FREE_OPTIONS, TASKS_BY_ID
 
 GAMES = {
     "soccer/soccer_twos-v0": "soccer_envs.twos.game:SoccerTwos",
+    "soccer/strikers_vs_goalie-v0": "soccer_envs.twos.strikers.game:StrikersVsGoalie",
     "soccer/hfo-v0": "soccer_envs.hfo.game:HalfFieldOffense",
 }
 

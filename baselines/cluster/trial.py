@@ -39,9 +39,9 @@ class Trial:
         from baselines.training import run  # Here, because it loads torch.
 
         if is_run(folder):
-            learner = run.resume(folder, self.settings.record(), quiet=True, on_save=on_save)
+            learner, *_ = run.resume(folder, self.settings.record(), quiet=True, on_save=on_save)
         else:
-            learner = run.start(self.settings, folder, quiet=True, on_save=on_save)
+            learner, *_ = run.start(self.settings, folder, quiet=True, on_save=on_save)
         if learner.interrupted:
             raise KeyboardInterrupt
         wins = score(folder, matches=self.matches, seed=self.seed).win_rate

@@ -9,10 +9,10 @@ from typing import Any
 
 from baselines.common.shell import command_line
 from baselines.judging.matches import Team
-from baselines.training.folder import has_stale_policy, is_run, read_settings, without_launch_options
+from baselines.training.folder import has_stale_policy, is_run, read_settings, side_folders, without_launch_options
 from baselines.training.names import ENVS, GAME_NAMES, game_of
 from baselines.training.references import imported, is_reference, names_user_code, recorded
-from baselines.training.settings import PLAYER_OPTIONS, require_env
+from baselines.training.settings import BOTH, PLAYER_OPTIONS, require_env
 from baselines.training.tables import merged, without
 from soccer_envs import TASKS, Game, Player, make_game, policy_files, policy_options
 
@@ -56,10 +56,18 @@ def team_of(*entrants: Player) -> Team:
             "--teammate, or name a policy file for each agent"
         )
     (folder,) = folders
+    if sides := side_folders(folder):
+        raise ValueError(f"{folder} has a team for each side: name one of {', '.join(map(str, sides.values()))}")
     if is_run(folder) and has_stale_policy(folder):
         mend = command_line("python", "-m", "baselines.train", "--resume", folder)
         raise ValueError(f"the policy in {folder} is older than its checkpoint: renew it with {mend}")
     return [str(path) for path in policy_files(folder)]
+
+
+def on_side(entrant: Player, side: str) -> Player:
+    """Of a run in which both sides learn, the run of this side. Any other entrant is itself."""
+    folder = _folder_of(entrant)
+    return side_folders(folder).get(side, entrant) if folder else entrant
 
 
 def with_teammate(game: Game, side: str, team: Team, teammate: Player | None) -> Team:
@@ -86,6 +94,7 @@ def channel_options(players: Sequence[Player | None]) -> dict[str, Any]:
     """The options `messages` and `hearing` of the first of these players that speaks or listens. Empty if none does."""
     for player in players:
         folder = None if player is None else _folder_of(player)
+        folder = folder and next(iter(side_folders(folder).values()), folder)
         options = _settings_of_file(policy_files(folder)[0] if folder else player)["game"]
         if options.get("messages"):
             return {key: options[key] for key in _CHANNEL_OPTIONS if key in options}
@@ -130,6 +139,9 @@ def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, A
         options = channel_options([*entrants, *(options.get(name) for name in PLAYER_OPTIONS)]) | options
     game = make_game(ENVS[env], **imported(without(options, *PLAYER_OPTIONS)))
 
+    if stored.get("side") == BOTH:
+        stored["side"] = None
+        options.setdefault("opponent", None if env in TASKS else folder)
     opponent = options.get("opponent") or (env in TASKS and TASKS[env].opponent) or DEFAULT_OPPONENT
     if opponent != DEFAULT_OPPONENT:
         game.require_opponents()
@@ -138,5 +150,5 @@ def lineup_for(entrants: Sequence[Player], env: str | None, options: dict[str, A
     elif any(entrant != DEFAULT_OPPONENT for entrant in entrants):
         raise ValueError(f"{recorded(entrants[0])} has nobody to play: every player of this game is built in")
     side = side or next(iter(game.teams))
-    team = with_teammate(game, side, team_of(*entrants), options.get("teammate"))
-    return Lineup(game, side, team, team_of(opponent), recorded(opponent), notes)
+    team = with_teammate(game, side, team_of(*(on_side(each, side) for each in entrants)), options.get("teammate"))
+    return Lineup(game, side, team, team_of(on_side(opponent, game.other_side(side))), recorded(opponent), notes)

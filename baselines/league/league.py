@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from baselines.common.actors import Actor
 from baselines.common.workers import workers
 from baselines.league.opponents import Opponents, share_out
-from baselines.league.pool import Pool, Snapshot
+from baselines.league.pool import ActorPolicy, Pool, Snapshot
 from baselines.training.references import recorded
 from soccer_envs import Batch, Player, Seats
 from soccer_envs.views.sb3 import BatchVecEnv
@@ -23,6 +23,8 @@ class League(BatchVecEnv):
     """`side` learns, or only its first agent if `teammate` plays the others.
 
     It meets `opponents`, or in their place the one player `opponent`. With a pool, call `start_pool` before `reset`.
+
+    With `has_rival`, another model learns the other side, and is what `latest` and `pool` stand for.
     """
 
     lazy_infos = True
@@ -35,13 +37,17 @@ class League(BatchVecEnv):
         seed: int | None = None,
         teammate: Player | None = None,
         opponent: Player | None = None,
+        has_rival: bool = False,
     ) -> None:
         game = batch.game
         self.side = game.playing_side(side)
         self._other_side = game.other_side(self.side)
-        self.opponents = opponents
-        if (opponents.latest or opponents.pool) and not game.symmetric:
-            raise ValueError(f"the sides of {game.id} differ, so it has no self-play: set latest and pool to 0")
+        self.opponents, self._has_rival = opponents, has_rival
+        if (opponents.latest or opponents.pool) and not (game.symmetric or has_rival):
+            raise ValueError(
+                f'the sides of {game.id} differ here, so its self-play is a run with side = "both": '
+                "start or resume one, or set latest and pool to 0"
+            )
         fixed = _fixed_opponents(opponents, opponent)
         self._fixed_names = [recorded(player) for player, _ in fixed]
         if set(self._fixed_names) - {"scripted"}:
@@ -75,17 +81,24 @@ class League(BatchVecEnv):
         learners = slice(None if teammate is None else 1)
         learning = np.zeros((batch.num_envs, len(batch.agents)), bool)
         learning[:, game.columns(self.side)[learners]] = True
-        learning[np.ix_(self._opponent_of_match == _LATEST, game.columns(self._other_side)[learners])] = True
+        plays_itself = (self._opponent_of_match == _LATEST) & (not self._has_rival)
+        learning[np.ix_(plays_itself, game.columns(self._other_side)[learners])] = True
         seats = Seats(batch, learning)
         if teammate is not None:
-            for side in game.sides if self.opponents.latest else [self.side]:
+            for side in game.sides if plays_itself.any() else [self.side]:
                 seats.seat(teammate, side)
         for kind, player in enumerate(fixed if game.teams[self._other_side] else [], _FIRST_FIXED):
             seats.seat(player, self._other_side, (self._opponent_of_match == kind)[:, None])
         return seats
 
     def start_pool(self, actor: Actor) -> None:
-        """Fill the pool with snapshots of `actor`, the network that is learning. The first is taken now."""
+        """Fill the pool with snapshots of `actor`, the learning network that can play the other side.
+
+        The first is taken now. A rival also takes its seats as the latest opponent.
+        """
+        if self._has_rival and self.opponents.latest:
+            rival = ActorPolicy(actor, self.batch.game, self._other_side, seed=int(self._rng.integers(2**63)))
+            self.seats.seat(rival, self._other_side, (self._opponent_of_match == _LATEST)[:, None])
         if self.opponents.pool:
             size, k_factor = self.opponents.pool_size, self.opponents.k_factor
             self.pool = Pool(actor, self.batch.game, self._other_side, size, k_factor, self._rng)

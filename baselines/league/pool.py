@@ -16,17 +16,25 @@ def expected_score(rating: float, other: float) -> float:
     return 1 / (1 + 10 ** ((other - rating) / 400))
 
 
-class Snapshot(NetworkPolicy):
-    """A frozen copy of the learner, with the rating that it had and has since earned."""
+class ActorPolicy(NetworkPolicy):
+    """Plays with an actor's weights as they are at each step."""
 
-    def __init__(self, actor: Actor, game: Game, side: str, rating: float, seed: int) -> None:
-        self.actor, self.rating = actor, rating
-        self._device = next(actor.parameters()).device
+    def __init__(self, actor: Actor, game: Game, side: str, seed: int) -> None:
+        self.actor, self._device = actor, next(actor.parameters()).device
         super().__init__(self._forward, game, side, seed=seed, **actor.traits)
 
+    @torch.no_grad()
     def _forward(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         tensors = {name: torch.as_tensor(values, device=self._device) for name, values in inputs.items()}
         return {name: values.cpu().numpy() for name, values in self.actor(tensors).items()}
+
+
+class Snapshot(ActorPolicy):
+    """A frozen copy of a learner, with the rating that it had and has since earned."""
+
+    def __init__(self, actor: Actor, game: Game, side: str, rating: float, seed: int) -> None:
+        super().__init__(actor, game, side, seed)
+        self.rating = rating
 
 
 class Pool:

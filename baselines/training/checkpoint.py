@@ -69,7 +69,7 @@ def load_checkpoint(learner: Learner, checkpoint: Checkpoint) -> None:
     """Put the learner where the run was."""
     league = learner.league
     learner.model_state.load_state_dict(checkpoint)
-    league.start_pool(learner.actors[0])  # For a pool that the run did not have before.
+    learner.restart_pool()  # For a pool that the run did not have before.
     league.load_state_dict(checkpoint["league"])
     learner.seconds, learner.milestones = checkpoint["seconds"], checkpoint["milestones"]
     learner.schedules.load_state_dict(checkpoint["schedules"], learner.share_spent)
@@ -81,4 +81,4 @@ def load_checkpoint(learner: Learner, checkpoint: Checkpoint) -> None:
 def load_initial_weights(learner: Learner, checkpoint: Checkpoint) -> None:
     """Give a new run another's networks. Its optimizers, counters, schedules and pool are its own."""
     learner.model_state.load_weights(checkpoint)
-    learner.league.start_pool(learner.actors[0])
+    learner.restart_pool()

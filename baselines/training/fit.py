@@ -23,7 +23,7 @@ Location = str | os.PathLike[str]
 @dataclass(frozen=True)
 class Run:
     """A run that has stopped. `model` takes observations as the run's wrappers give them; the folder's policy
-    takes the game's own."""
+    takes the game's own. If both sides learn, the model and the counts are the first side's."""
 
     folder: Path
     model: BaseAlgorithm
@@ -50,7 +50,9 @@ def fit(
     `opponent`. Where a recipe has `module:name`, they may have the object itself. Ctrl-C saves the run first.
     """
     try:
-        folder, learner = start_or_resume(recipe, changes_from({}, settings), out, resume, restart_schedules, quiet)
+        folder, (learner, *_) = start_or_resume(
+            recipe, changes_from({}, settings), out, resume, restart_schedules, quiet
+        )
     except ValidationError as error:
         raise ValueError(describe_fault(error)) from None
     if learner.interrupted:
@@ -66,8 +68,8 @@ def start_or_resume(
     restart_schedules: bool,
     quiet: bool = False,
     on_start: Callable[[Settings, Path], None] | None = None,
-) -> tuple[Path, Learner]:
-    """The run's folder and its learner, once it has stopped. `on_start` hears of a new run before it trains."""
+) -> tuple[Path, list[Learner]]:
+    """The run's folder and its learners, once it has stopped. `on_start` hears of a new run before it trains."""
     if resume:
         if recipe or out:
             raise ValueError("a resumed run keeps its recipe and its folder")

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from baselines.common.files import LOCK, UNFINISHED, write_atomically
 from baselines.common.options import describe_fault
 from baselines.training.names import WRAPPERS
-from baselines.training.settings import Settings
+from baselines.training.settings import BOTH, Settings
 from baselines.training.tables import without
 
 RUN_FORMAT = 2
@@ -26,6 +26,13 @@ _LIBRARIES = ("soccer-envs", "torch", "stable-baselines3", "numba", "numpy", "gy
 
 def is_run(folder: Path) -> bool:
     return (folder / SETTINGS).is_file()
+
+
+def side_folders(folder: Path) -> dict[str, Path]:
+    """Of a run in which both sides learn, the run of each side. Empty for any other folder."""
+    if not is_run(folder) or read_settings(folder)["side"] != BOTH:
+        return {}
+    return {path.name: path for path in sorted(folder.iterdir()) if is_run(path)}
 
 
 def write_settings(folder: Path, settings: Settings) -> None:

@@ -24,7 +24,7 @@ from baselines.training.model_state import ModelState
 from baselines.training.names import ALGORITHMS, ENVS
 from baselines.training.references import imported, recorded
 from baselines.training.schedules import FADE, Schedules
-from baselines.training.settings import PLAYER_OPTIONS, Settings
+from baselines.training.settings import BOTH, PLAYER_OPTIONS, Settings
 from baselines.training.tables import is_ramp, without
 from baselines.wrappers.base import PolicyWrapper
 from soccer_envs import TASKS, Batch, available_cores, make_game
@@ -36,22 +36,31 @@ _RESERVED_KEYWORDS = {"tensorboard_log", "seed", "device", "memory"}
 class Learner:
     """The live parts of a run: its league, wrappers, model, callbacks, schedules and the time spent.
 
-    Building it imports every `module:name` in the settings.
+    Building it imports every `module:name` in the settings. With `has_rival`, call `meet` before it trains.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, has_rival: bool = False) -> None:
         self.settings = settings
         self.seconds = 0.0
         self.interrupted = False
         self.milestones: list[dict[str, Any]] = []
         self.schedules = Schedules(settings)
-        self.league = _make_league(settings)
+        self.league = _make_league(settings, has_rival)
         self.wrappers = _wrap(self.league, imported(settings.wrappers))
         self.model = self._make_model(self.wrappers[-1] if self.wrappers else self.league)
         self.model_state = ModelState(self.model)
         self.callbacks = [_make_callback(each) for each in imported(settings.callbacks)]
         self.actors = self._make_actors()
-        self.league.start_pool(self.actors[0])
+        if not has_rival:
+            self.meet(self)
+
+    def meet(self, learner: Learner) -> None:
+        """Take this learner, itself or a rival, as the one whose present and past play the other side."""
+        self._opposing_actor = learner.actors[0]
+        self.restart_pool()
+
+    def restart_pool(self) -> None:
+        self.league.start_pool(self._opposing_actor)
 
     def _make_model(self, env: VecEnv) -> BaseAlgorithm:
         settings = self.settings
@@ -111,11 +120,11 @@ class Learner:
 
 
 @contextlib.contextmanager
-def open_learner(settings: Settings) -> Iterator[Learner]:
+def open_learner(settings: Settings, has_rival: bool = False) -> Iterator[Learner]:
     """A learner whose env is closed afterwards. Torch gets back the number of threads that it had."""
     threads = torch.get_num_threads()
     try:
-        learner = Learner(settings)
+        learner = Learner(settings, has_rival)
         with contextlib.closing(learner.league):
             yield learner
     finally:
@@ -135,7 +144,9 @@ def algorithm_of(settings: Settings) -> type[BaseAlgorithm]:
     return algorithm
 
 
-def _make_league(settings: Settings) -> League:
+def _make_league(settings: Settings, has_rival: bool) -> League:
+    if settings.side == BOTH:
+        raise ValueError('side = "both" makes two models, which only baselines.train and baselines.fit can do')
     options = imported(settings.game)
     if settings.fade_shaping and callable(options.get("reward")):
         raise ValueError("fade_shaping moves the weights of a reward's terms, and a reward function has none")
@@ -146,7 +157,7 @@ def _make_league(settings: Settings) -> League:
     batch = Batch(
         make_game(ENVS[settings.env], **without(options, *PLAYER_OPTIONS)), own_share(settings.num_envs), threads=1
     )
-    return League(batch, settings.opponents, settings.side, settings.seed, **players)
+    return League(batch, settings.opponents, settings.side, settings.seed, has_rival=has_rival, **players)
 
 
 def _wrap(env: VecEnv, classes: dict[str, Any]) -> list[PolicyWrapper]:

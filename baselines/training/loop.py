@@ -4,7 +4,8 @@ import contextlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -23,30 +24,54 @@ from baselines.training.saving import Saver
 from baselines.training.workers import in_step
 from soccer_envs import EngineError
 
-_BAR_LAYOUT = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+_BAR_OPTIONS: dict[str, Any] = {
+    "bar_format": "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
+    "mininterval": 1,
+    "smoothing": 0,
+}
 
 
-def train(learner: Learner, folder: Path, saver: Saver, quiet: bool) -> None:
-    """Until the budget is spent, a callback says stop, or a signal comes. `learner.interrupted` tells the last."""
-    bar = tqdm(total=1, initial=learner.share_spent, bar_format=_BAR_LAYOUT, mininterval=1, smoothing=0, disable=quiet)
-    monitor = _RunMonitor(learner, saver, ProgressLog(folder, learner.league.steps), bar)
-    resume = command_line("--resume", folder)
-    with bar, fast_process(), _stopping_on_signal(learner), progress_by_budget(learner):
+def train(savers: Sequence[Saver], folder: Path, quiet: bool) -> None:
+    """Train the savers' learners, in turns if there are two. `folder` is that of the whole run.
+
+    It ends when the budget is spent, a callback says stop, or a signal comes. `learner.interrupted` tells the last.
+    """
+    learners, resume = [saver.learner for saver in savers], command_line("--resume", folder)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(fast_process())
+        stack.enter_context(_stopping_on_signal(learners))
+        turns: deque[tuple[Saver, _RunMonitor, list[BaseCallback]]] = deque()
         try:
-            callbacks = [*in_step(learner), monitor, *learner.callbacks]
-            steps = (learner.settings.budget.steps or ENDLESS) - learner.league.steps
-            with contextlib.suppress(_NotStopping):
-                learner.model.learn(steps, callback=callbacks, log_interval=ENDLESS, reset_num_timesteps=False)
-            monitor.report()
-            saver.save()
+            for saver in savers:
+                learner = saver.learner
+                bar = tqdm(total=1, initial=learner.share_spent, **_BAR_OPTIONS, disable=quiet)
+                monitor = _RunMonitor(
+                    learner, saver, ProgressLog(saver.folder, learner.league.steps), stack.enter_context(bar)
+                )
+                stack.enter_context(progress_by_budget(learner))
+                turns.append((saver, monitor, [*in_step(learner), monitor, *learner.callbacks]))
+            while turns:
+                saver, monitor, callbacks = turns.popleft()
+                learner = saver.learner
+                steps = (learner.settings.budget.steps or ENDLESS) - learner.league.steps
+                turn = min(steps, learner.settings.opponents.swap_steps) if turns else steps
+                end_of_turn = learner.league.steps + turn
+                with contextlib.suppress(_NotStopping):
+                    learner.model.learn(turn, callback=callbacks, log_interval=ENDLESS, reset_num_timesteps=False)
+                if turn < steps and learner.league.steps >= end_of_turn and not monitor.asked_to_stop:
+                    turns.append((saver, monitor, callbacks))
+                else:
+                    monitor.report()
+                    saver.save()
         except OSError as error:
             raise OSError(f"{error}. To go on from the last checkpoint: {resume}") from None
         except EngineError as error:
-            saver.save()
+            for saver in savers:
+                saver.save()
             raise EngineError(f"{error}. The run is saved: go on with {resume}") from None
         except FloatingPointError as error:
             raise FloatingPointError(
-                f"training diverged at step {learner.league.steps:,}: {error}. {folder / CHECKPOINT} is the last "
+                f"training diverged at step {learner.league.steps:,}: {error}. {saver.folder / CHECKPOINT} is the last "
                 "good checkpoint; resume it with a lower model.learning_rate"
             ) from None
 
@@ -74,7 +99,7 @@ class _RunMonitor(BaseCallback):
         self._clock_origin: float | None = None
         self._saved_at = self._logged_at = learner.seconds
         self._logged_steps = learner.league.steps
-        self._asked_to_stop = False
+        self.asked_to_stop = False
         self._dumped = _DumpedValues()
         learner.model.set_logger(Logger(folder=None, output_formats=[self._dumped]))
 
@@ -84,7 +109,7 @@ class _RunMonitor(BaseCallback):
 
     def _on_step(self) -> bool:
         learner, settings = self._learner, self._learner.settings
-        if self._asked_to_stop:
+        if self.asked_to_stop:
             raise _NotStopping
         if self._clock_origin is None:  # After the first step, which may have compiled the simulator.
             self._clock_origin = time.monotonic() - learner.seconds
@@ -99,8 +124,8 @@ class _RunMonitor(BaseCallback):
         if learner.seconds - self._saved_at >= settings.checkpoint_seconds:
             self._saver.save()
             self._saved_at = time.monotonic() - self._clock_origin
-        self._asked_to_stop = spent >= 1 or learner.interrupted
-        return not self._asked_to_stop
+        self.asked_to_stop = spent >= 1 or learner.interrupted
+        return not self.asked_to_stop
 
     def report(self) -> None:
         """Write a row of the log, and show its main figures beside the bar."""
@@ -125,7 +150,7 @@ class _RunMonitor(BaseCallback):
 
 
 @contextlib.contextmanager
-def _stopping_on_signal(learner: Learner) -> Iterator[None]:
+def _stopping_on_signal(learners: Sequence[Learner]) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM ends the run between two steps. The second acts as usual."""
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     usual = {number: signal.getsignal(number) for number in numbers}
@@ -135,7 +160,8 @@ def _stopping_on_signal(learner: Learner) -> Iterator[None]:
             signal.signal(number, handler)
 
     def stop(*_: Any) -> None:
-        learner.interrupted = True
+        for learner in learners:
+            learner.interrupted = True
         restore()
 
     for number in usual:

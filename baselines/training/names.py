@@ -23,7 +23,13 @@ ALGORITHMS = {
     "rnd-ddpg": "baselines.ddpg.ddpg:RNDDDPG",
     "rnd-comm": "baselines.ddpg.ddpg:RNDDDPG",
 }
-DEFAULT_ALGORITHMS = {"soccer_twos": "mpo", "hfo": "rnd-comm", **dict.fromkeys(TASKS, "mappo"), "hfo_guide": "dial"}
+DEFAULT_ALGORITHMS = {
+    "soccer_twos": "mpo",
+    "strikers_vs_goalie": "ppo",
+    "hfo": "rnd-comm",
+    **dict.fromkeys(TASKS, "mappo"),
+    "hfo_guide": "dial",
+}
 
 WRAPPERS = {
     "last_action": "baselines.wrappers.last_action:LastAction",

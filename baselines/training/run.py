@@ -22,29 +22,36 @@ from baselines.training.learner import Learner
 from baselines.training.loop import train
 from baselines.training.references import marked_not_given
 from baselines.training.saving import OnSave, Saver, keep_copy
-from baselines.training.settings import Settings, backend_of
+from baselines.training.settings import BOTH, Settings, backend_of
+from baselines.training.sides import by_side, open_sides
 from baselines.training.tables import leaves, merged
-from baselines.training.workers import open_workers
 
 _RESUME_OR_MOVE = "continue it with --resume, or choose another --out"
 # Settings that may change on a finished run, since they do not affect the weights.
 _NEEDS_NO_TRAINING = {"budget", "sharpen", "threads", "device", *ENGINE_LAUNCH_OPTIONS}
 
 
-def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave = None) -> Learner:
+def start(settings: Settings, folder: Path, quiet: bool = False, on_save: OnSave = None) -> list[Learner]:
     """Train a new run. Nothing is written until the settings have proved good."""
     require_unused(folder, _RESUME_OR_MOVE)
-    with open_workers(settings) as learner:
-        if settings.sharpen != 1 and not learner.actors[0].stochastic:
-            raise ValueError(f"sharpen multiplies logits, and {settings.algo_name} has none here: set it to 1")
-        _load_init(learner)
-        saver = Saver(learner, folder, on_save)
+    with open_sides(by_side(settings, folder)) as learners:
+        for learner in learners.values():
+            if settings.sharpen != 1 and not learner.actors[0].stochastic:
+                raise ValueError(f"sharpen multiplies logits, and {settings.algo_name} has none here: set it to 1")
+            _load_init(learner)
+        savers = [Saver(learner, own_folder, on_save) for own_folder, learner in learners.items()]
         with locked(folder):
             require_unused(folder, _RESUME_OR_MOVE)
-            write_settings(folder, settings)
-            saver.save()
-            train(learner, folder, saver, quiet)
-    return learner
+            _write_all_settings(folder, settings)
+            for saver in savers:
+                saver.save()
+            train(savers, folder, quiet)
+    return list(learners.values())
+
+
+def _write_all_settings(folder: Path, settings: Settings) -> None:
+    for path, own_settings in ({folder: settings} | by_side(settings, folder)).items():
+        write_settings(path, own_settings)
 
 
 def _load_init(learner: Learner) -> None:
@@ -60,7 +67,7 @@ def resume(
     quiet: bool = False,
     on_save: OnSave = None,
     restart_schedules: bool = False,
-) -> Learner:
+) -> list[Learner]:
     """Continue from the last checkpoint. `changes` to the settings, such as a larger budget, are recorded.
 
     A finished run is first copied to `finished/STEPS`. Schedules go on from where they are, unless restarted.
@@ -69,37 +76,44 @@ def resume(
     with locked(folder):
         stored = without_launch_options(read_settings(folder))
         settings = _resumed_settings(stored, changes or {}, folder)
-        read_progress(folder)  # A log that cannot be added to is refused before anything is written.
-        with open_workers(settings) as learner:
-            # Killed between its settings and its first checkpoint, a run has nothing to lose.
-            if (folder / CHECKPOINT).exists() or (folder / PROGRESS).exists():
-                checkpoint = read_checkpoint(folder)
-                load_checkpoint(learner, checkpoint)
-            else:
-                checkpoint = None
-                _load_init(learner)
-            if learner.share_spent >= 1:
+        with open_sides(by_side(settings, folder)) as learners:
+            formats = {path: _load_progress(learner, path) for path, learner in learners.items()}
+            if all(learner.share_spent >= 1 for learner in learners.values()):
                 _require_no_training_changes(stored, settings, restart_schedules, folder)
-            if restart_schedules:
-                learner.schedules.load_state_dict({}, learner.share_spent)
+            savers = [Saver(learner, path, on_save) for path, learner in learners.items()]
+            for saver, checkpoint_format in zip(savers, formats.values(), strict=True):
+                if restart_schedules:
+                    saver.learner.schedules.load_state_dict({}, saver.learner.share_spent)
+                if checkpoint_format:
+                    _keep_result(saver.folder, Settings(**stored), saver.learner)
+                if checkpoint_format < RUN_FORMAT or restart_schedules:
+                    saver.save()
+                else:
+                    saver.save_policies()
+            unfinished = [saver for saver in savers if saver.learner.share_spent < 1]
+            if changes or unfinished:
+                _write_all_settings(folder, settings)
+            train(unfinished, folder, quiet)
+    return list(learners.values())
 
-            saver = Saver(learner, folder, on_save)
-            if checkpoint:
-                _keep_result(folder, Settings(**stored), learner)
-            if checkpoint is None or checkpoint["format"] < RUN_FORMAT or restart_schedules:
-                saver.save()
-            else:
-                saver.save_policies()
-            if changes or learner.share_spent < 1:
-                write_settings(folder, settings)
-            if learner.share_spent < 1:
-                train(learner, folder, saver, quiet)
-    return learner
+
+def _load_progress(learner: Learner, folder: Path) -> int:
+    """Put the learner where its run was. Returns the checkpoint's format, or 0 if there is none yet."""
+    read_progress(folder)  # A log that cannot be added to is refused before anything is written.
+    # Killed between its settings and its first checkpoint, a run has nothing to lose.
+    if not (folder / CHECKPOINT).exists() and not (folder / PROGRESS).exists():
+        _load_init(learner)
+        return 0
+    checkpoint = read_checkpoint(folder)
+    load_checkpoint(learner, checkpoint)
+    return checkpoint["format"]
 
 
 def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: Path) -> Settings:
     if any(changes.get(key, stored[key]) != stored[key] for key in ("env", "seed", "init")):
         raise ValueError("a resumed run keeps its env, seed and init")
+    if (changes.get("side", stored["side"]) == BOTH) != (stored["side"] == BOTH):
+        raise ValueError("a resumed run keeps the sides that learn")
     if backend_of(merged(stored, changes)) != backend_of(stored):
         raise ValueError(f"a resumed run keeps its backend, which is {backend_of(stored)}")
     resumed = overridden(marked_not_given(stored), changes)
@@ -107,7 +121,9 @@ def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: P
     if "fade_shaping" not in changes and resumed["game"].get("reward") == stored["game"].get("reward"):
         resumed["fade_shaping"] = stored["fade_shaping"]
     settings = Settings(**resumed)
-    require_compatible(stored, settings, folder)
+    for own_settings in by_side(settings, folder).values():
+        side = own_settings.side if settings.side == BOTH else stored["side"]
+        require_compatible({**stored, "side": side}, own_settings, folder)
     for key, value in settings.model.items():
         if key.startswith("initial_") and value != stored["model"].get(key):
             raise ValueError(f"model.{key} is only where a run begins, so it would not change a resumed one")

@@ -18,25 +18,25 @@ class Saver:
     """Making one refuses a network that cannot be exported, before any of the budget is spent."""
 
     def __init__(self, learner: Learner, folder: Path, on_save: OnSave = None) -> None:
-        self._learner, self._folder, self._on_save = learner, folder, on_save
+        self.learner, self.folder, self._on_save = learner, folder, on_save
         game, side = learner.league.batch.game, learner.league.side
         self._exporter = TeamExporter(learner.actors, game, side, learner.settings.sharpen)
         self._milestones_written = 0
 
     def save(self) -> None:
         """The policies come first, so that after a kill they are never older than the checkpoint."""
-        checkpoint = checkpoint_bytes(self._learner)
+        checkpoint = checkpoint_bytes(self.learner)
         self.save_policies()
-        write_atomically(self._folder / CHECKPOINT, checkpoint)
+        write_atomically(self.folder / CHECKPOINT, checkpoint)
         if self._on_save:
             self._on_save()
 
     def save_policies(self) -> None:
-        milestones = self._learner.milestones
+        milestones = self.learner.milestones
         for milestone in milestones[self._milestones_written :]:
-            self._exporter.write(milestone["weights"], self._folder / "milestones" / str(milestone["steps"]))
+            self._exporter.write(milestone["weights"], self.folder / "milestones" / str(milestone["steps"]))
         self._milestones_written = len(milestones)
-        self._exporter.write(self._learner.actor_weights(), self._folder)
+        self._exporter.write(self.learner.actor_weights(), self.folder)
 
 
 def keep_copy(folder: Path, name: str, policies_only: bool = False) -> None:

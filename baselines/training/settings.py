@@ -12,6 +12,8 @@ from baselines.training.references import is_reference, recorded
 
 # Game options that the views take, and `make_game` does not.
 PLAYER_OPTIONS = ("teammate", "opponent")
+# As `side`: each side has a model of its own, and they learn against each other.
+BOTH = "both"
 
 
 class Budget(Table):

@@ -14,27 +14,28 @@ from baselines.common.actors import Actor
 from baselines.wrappers.base import FeatureWrapper, feature_width, seats_of
 from soccer_envs import Game
 from soccer_envs.compiled import kernel
+from soccer_envs.twos import SceneGame
 
 _PER_PLAYER = 11
 _POS_UNIT, _VEL_UNIT, _BALL_UNIT, _BALL_VEL_UNIT = 7, 12, 6, 10
-EGOCENTRIC_SIZE = 4 * _PER_PLAYER + 4
 
 
 class CriticState(FeatureWrapper):
     """Ends the features with the true state, and tells the policy to show that to its critic only.
 
-    The state is the env's `state()`. In SoccerTwos, where either side may learn, it is `egocentric_state`.
+    The state is the env's `state()`. In Unity's scenes, where either side may learn, it is `egocentric_state`.
     """
 
     def __init__(self, venv: VecEnv) -> None:
         self._seats = seats_of(venv, type(self).__name__)
         self._seats.batch.keep_final_state()
-        self._has_overview = self._seats.game.id == "soccer/soccer_twos-v0"
+        self._has_overview = isinstance(self._seats.game, SceneGame)
         super().__init__(venv, feature_width(venv) + self.critic_inputs)
 
     @property
     def critic_inputs(self) -> int:
-        return EGOCENTRIC_SIZE if self._has_overview else self._seats.game.state_layout.size
+        game = self._seats.game
+        return _PER_PLAYER * len(game.agents) + 4 if self._has_overview else game.state_layout.size
 
     def policy_kwargs(self) -> dict[str, Any]:
         return {"critic_inputs": self.critic_inputs}
@@ -58,11 +59,11 @@ class CriticState(FeatureWrapper):
 
 
 def egocentric_state(game: Game, states: np.ndarray, mirrored: np.ndarray | None = None) -> np.ndarray:
-    """From SoccerTwos' `batch.state()` to (matches, players, EGOCENTRIC_SIZE).
+    """From a scene's `batch.state()` to (matches, players, floats).
 
-    A row has the player, its teammate, the opponents from the nearer to the ball, and the ball. The pitch is turned so
-    that the player attacks +x, and mirrored where `mirrored` (matches, players) says: by default, so that the ball
-    has z ≥ 0.
+    A row has the player, its teammates and then its opponents from the nearest to the ball, and the ball. The pitch
+    is turned so that the player attacks +x, and mirrored where `mirrored` (matches, players) says: by default,
+    so that the ball has z ≥ 0.
     """
     layout = game.state_layout
     parts = layout.split(states.astype(np.float64))
@@ -70,12 +71,12 @@ def egocentric_state(game: Game, states: np.ndarray, mirrored: np.ndarray | None
     pos, vel, heading, ball, ball_vel = (
         (parts[name] * layout.parts[name].unit).view(complex)[..., 0] for name in names
     )
-    if pos.shape[1] != 4:
-        raise ValueError(f"the overview is of two players a side, and this game has {pos.shape[1]} in all")
+    players, first_purple = len(game.agents), len(game.teams[game.sides[0]])
     if mirrored is None:
-        mirrored = np.outer(ball.imag, [1, 1, -1, -1]) < 0
-    rows = np.empty((*pos.shape, EGOCENTRIC_SIZE), np.float32)
-    _describe(pos, vel, heading, ball, ball_vel, mirrored, np.empty((4, 5), complex), np.empty(4), rows)
+        mirrored = np.outer(ball.imag, np.where(np.arange(players) < first_purple, 1, -1)) < 0
+    rows = np.empty((*pos.shape, _PER_PLAYER * players + 4), np.float32)
+    scratch = np.empty((players, 5), complex), np.empty(players), np.empty(players, np.int64)
+    _describe(first_purple, pos, vel, heading, ball, ball_vel, mirrored, scratch, rows)
     return rows
 
 
@@ -90,14 +91,23 @@ def egocentric_vectors(rows: np.ndarray) -> tuple[np.ndarray, ...]:
 
 @kernel
 def _describe(
-    pos: Any, vel: Any, headings: Any, ball: Any, ball_vel: Any, mirrored: Any, vectors: Any, distance: Any, rows: Any
+    first_purple: int,
+    pos: Any,
+    vel: Any,
+    headings: Any,
+    ball: Any,
+    ball_vel: Any,
+    mirrored: Any,
+    scratch: Any,
+    rows: Any,
 ) -> None:
     """Vectors are complex numbers. The divisors bring them to a spread of about one.
 
-    `vectors` and `distance` are scratch space for the players of one match.
+    `scratch` has room for the vectors of one match's players, their distances to the ball, and their ranks by that.
     """
+    (vectors, distance, ranks), players = scratch, pos.shape[1]
     for match in range(len(rows)):
-        for player in range(4):
+        for player in range(players):
             heading, to_ball = headings[match, player], ball[match] - pos[match, player]
             distance[player] = math.sqrt(to_ball.real**2 + to_ball.imag**2)
             # Three in the pitch's frame, and two in the player's own.
@@ -106,18 +116,24 @@ def _describe(
             vectors[player, 2] = heading
             vectors[player, 3] = to_ball * heading.conjugate() * (2 / (distance[player] + 2))
             vectors[player, 4] = (ball_vel[match] - vel[match, player]) * heading.conjugate() * (1 / 15)
-        for player in range(4):
-            attack, first = (1, 2) if player < 2 else (-1, 0)
-            mirror = -1 if mirrored[match, player] else 1
-            nearer = first + (distance[first + 1] < distance[first])
-            for rank, other in enumerate((player, player ^ 1, nearer, nearer ^ 1)):
+        for player in range(players):
+            ranks[player] = 0
+            for other in range(first_purple) if player < first_purple else range(first_purple, players):
+                ranks[player] += (distance[other], other) < (distance[player], player)
+        for player in range(players):
+            attack, team_size = (1, first_purple) if player < first_purple else (-1, players - first_purple)
+            mirror, row = -1 if mirrored[match, player] else 1, rows[match, player]
+            for other in range(players):
+                if (other < first_purple) != (player < first_purple):
+                    first = (team_size + ranks[other]) * _PER_PLAYER
+                else:
+                    first = (other != player) * (ranks[other] + (ranks[other] < ranks[player])) * _PER_PLAYER
                 for index in range(5):
-                    turn, at = attack if index < 3 else 1, rank * _PER_PLAYER + 2 * index
-                    rows[match, player, at] = turn * vectors[other, index].real
-                    rows[match, player, at + 1] = turn * mirror * vectors[other, index].imag
-                rows[match, player, (rank + 1) * _PER_PLAYER - 1] = distance[other] / 5 - 1
-            for index, vector in enumerate(
-                (ball[match] * (attack / _BALL_UNIT), ball_vel[match] * (attack / _BALL_VEL_UNIT))
-            ):
-                rows[match, player, 4 * _PER_PLAYER + 2 * index] = vector.real
-                rows[match, player, 4 * _PER_PLAYER + 2 * index + 1] = mirror * vector.imag
+                    turn = attack if index < 3 else 1
+                    row[first + 2 * index] = turn * vectors[other, index].real
+                    row[first + 2 * index + 1] = turn * mirror * vectors[other, index].imag
+                row[first + _PER_PLAYER - 1] = distance[other] / 5 - 1
+            of_ball = ball[match] * (attack / _BALL_UNIT), ball_vel[match] * (attack / _BALL_VEL_UNIT)
+            for index, vector in enumerate(of_ball):
+                row[players * _PER_PLAYER + 2 * index] = vector.real
+                row[players * _PER_PLAYER + 2 * index + 1] = mirror * vector.imag

@@ -1,4 +1,4 @@
-"""SoccerTwos' true state as a player faces it, for a critic that values that player's actions.
+"""A scene's true state as a player faces it, for a critic that values that player's actions.
 
 Actions are left and right of the player, and `EncodeRays` swaps the two in half of all views. `CriticState` mirrors by
 another rule, which serves V, and would leave Q to guess which way a turn goes.
@@ -7,21 +7,23 @@ another rule, which serves V, and would leave Q to guess which way a turn goes.
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from baselines.wrappers.critic_state import EGOCENTRIC_SIZE, CriticState, egocentric_state, egocentric_vectors
+from baselines.wrappers.critic_state import CriticState, egocentric_state, egocentric_vectors
 
-_OWN_FRAME_SIZE = 18
 _GOAL_X = 15.5
 
 
 class CriticView(CriticState):
     """As `CriticState`, but mirrored whenever the player's view is, and with more in the player's own frame."""
 
-    critic_inputs = EGOCENTRIC_SIZE + _OWN_FRAME_SIZE
-
     def __init__(self, venv: VecEnv) -> None:
         super().__init__(venv)
         if not self._has_overview:
-            raise ValueError(f"critic_view is for SoccerTwos: in {self._seats.game.id}, use critic_state")
+            raise ValueError(f"critic_view is for Unity's scenes: in {self._seats.game.id}, use critic_state")
+
+    @property
+    def critic_inputs(self) -> int:
+        # Six vectors, and one to each other player.
+        return super().critic_inputs + 2 * (5 + len(self._seats.game.agents))
 
     def _columns(self, states: np.ndarray, matches: np.ndarray, players: np.ndarray, are_newest: bool) -> np.ndarray:
         game = self._seats.game

@@ -1,5 +1,6 @@
-"""The wrapper that encodes SoccerTwos' rays, and mirrors the actions of the views that it has mirrored."""
+"""The wrapper that encodes the rays of Unity's scenes, and mirrors the actions of the views that it has mirrored."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from torch import Tensor
 
 from baselines.common.actors import Actor, Tensors
 from baselines.common.rows import features_of
-from baselines.wrappers.base import FeatureWrapper
-from baselines.wrappers.ray_encoder import ENCODED_SIZE, OBSERVATION_SIZE, RayEncoder, encode_rays
+from baselines.wrappers.base import FeatureWrapper, seats_of
+from baselines.wrappers.ray_encoder import RayEncoder
+from soccer_envs.twos import SceneGame
 
 # Per branch, each choice's mirror image: sideways steps and turns change hands.
 _MIRROR_CHOICES = np.array([[0, 1, 2], [0, 2, 1], [0, 2, 1]])
@@ -38,18 +40,22 @@ class EncodeRays(FeatureWrapper):
     def __init__(self, venv: VecEnv) -> None:
         last_action_size = getattr(venv, "last_action_size", 0)
         has_messages = isinstance(venv.observation_space, spaces.Dict)
-        if features_of(venv.observation_space).shape != (OBSERVATION_SIZE + last_action_size,):
+        seats = seats_of(venv, "EncodeRays")
+        layout = seats.game.ray_layout(seats.side) if isinstance(seats.game, SceneGame) else None
+        if not layout or features_of(venv.observation_space).shape != (layout.size + last_action_size,):
             raise ValueError(f"EncodeRays takes SoccerTwos' own observations, not {venv.observation_space}")
+        self.encoder = RayEncoder(layout)
         self.ends_with_mirror_sign = bool(last_action_size or has_messages)
-        super().__init__(venv, ENCODED_SIZE + last_action_size + self.ends_with_mirror_sign)
+        super().__init__(venv, self.encoder.size + last_action_size + self.ends_with_mirror_sign)
 
     def changed(self, rows: np.ndarray, finished: np.ndarray | None) -> np.ndarray:
-        features, mirrored = encode_rays(rows[:, :OBSERVATION_SIZE])
+        rays, last_actions = np.hsplit(rows, [self.encoder.layout.size])
+        features, mirrored = self.encoder.with_arrays(rays)
         if finished is None:
             self.mirrored = mirrored
         if not self.ends_with_mirror_sign:
             return features
-        arrays = features, rows[:, OBSERVATION_SIZE:], mirrored, _MIRROR_COLUMNS
+        arrays = features, last_actions, mirrored, _MIRROR_COLUMNS
         return _with_sign(*map(torch.from_numpy, arrays)).numpy()
 
     def step_async(self, actions: Any) -> None:
@@ -62,7 +68,12 @@ class EncodeRays(FeatureWrapper):
     def wrap_actor(self, actor: Actor) -> Actor:
         space = self.action_space
         is_joint = isinstance(space["move"] if isinstance(space, spaces.Dict) else space, spaces.Discrete)
-        return _EncodedActor(actor, _MIRROR_JOINT if is_joint else _MIRROR_COLUMNS, self.ends_with_mirror_sign)
+        return _EncodedActor(
+            copy.deepcopy(self.encoder),
+            actor,
+            _MIRROR_JOINT if is_joint else _MIRROR_COLUMNS,
+            self.ends_with_mirror_sign,
+        )
 
 
 def _mirrored_columns(rows: Tensor, mirrored: Tensor, images: Tensor) -> Tensor:
@@ -79,16 +90,16 @@ class _EncodedActor(Actor):
     mirror_scores: Tensor
     mirror_action: Tensor
 
-    def __init__(self, actor: Actor, mirror_scores: np.ndarray, ends_with_sign: bool) -> None:
+    def __init__(self, encoder: RayEncoder, actor: Actor, mirror_scores: np.ndarray, ends_with_sign: bool) -> None:
         super().__init__(**actor.traits)
-        self.encoder, self.actor, self.ends_with_sign = RayEncoder(), actor, ends_with_sign
+        self.encoder, self.actor, self.ends_with_sign = encoder, actor, ends_with_sign
         self.register_buffer("mirror_scores", torch.tensor(mirror_scores), persistent=False)
         self.register_buffer("mirror_action", torch.tensor(_MIRROR_COLUMNS), persistent=False)
 
     def forward(self, inputs: Tensors) -> Tensors:
-        rows = inputs["observation"]
-        features, mirrored = self.encoder(rows[:, :OBSERVATION_SIZE])
+        rows, size = inputs["observation"], self.encoder.layout.size
+        features, mirrored = self.encoder(rows[:, :size])
         if self.ends_with_sign:
-            features = _with_sign(features, rows[:, OBSERVATION_SIZE:], mirrored, self.mirror_action)
+            features = _with_sign(features, rows[:, size:], mirrored, self.mirror_action)
         outputs = self.actor({**inputs, "observation": features})
         return {**outputs, "scores": _mirrored_columns(outputs["scores"], mirrored, self.mirror_scores)}

@@ -47,13 +47,13 @@ class Game(ABC):
     controls: ClassVar[str]
     # About as many matches as our simulator steps in 30 µs. It sets only the default number of threads.
     matches_per_30us: int
-    # Whether one policy can play either side, so that both can learn in one VecEnv.
-    symmetric: ClassVar[bool]
+    # Whether the sides are alike, so that both can learn in one VecEnv.
+    symmetric: bool
     # Options that `make_sb3_vec` sets unless the user does.
     sb3_options: ClassVar[Mapping[str, Any]] = {}
 
-    # The backend's name for the real engine.
-    real_backend: ClassVar[str]
+    # The backend's name for the real engine, if there is a bridge to it.
+    real_backends: ClassVar[tuple[str, ...]]
     # How many matches an evaluation plays at once.
     evaluation_matches = 256
 
@@ -85,14 +85,14 @@ class Game(ABC):
         render_mode: str | None,
         overlays: Sequence[str],
         backend: str,
-        engine_timeout: float,
+        engine_timeout: float = 10.0,
     ) -> None:
         """`teams` has the agents of both sides, in column order. A side may have none."""
         self.teams = {side: list(agents) for side, agents in teams.items()}
         self.agents = [agent for agents in teams.values() for agent in agents]
         self.reward = reward
         self.rewards = Rewards(reward, self.reward_presets, self.event_names, self.agents)
-        self.backend = one_of("backend", backend, (NATIVE, self.real_backend))
+        self.backend = one_of("backend", backend, (NATIVE, *self.real_backends))
         self.engine_timeout = real_number("engine_timeout", engine_timeout, 0.1, 3600)
         self.set_render_mode(render_mode)
         if start is not None and not callable(start):
@@ -234,6 +234,10 @@ class Game(ABC):
         """The shape of one row of each of `policy_inputs`."""
         inputs = self.policy_inputs(self.observation_spaces[self.teams[side][0]])
         return {name: space.shape for name, space in inputs.items()}
+
+    def sensor_sizes(self, side: str) -> tuple[int, ...]:
+        """The floats of each sensor. Together they are the features."""
+        return self.input_shapes(side)["observation"]
 
     def applicable(self, side: str, features: np.ndarray) -> np.ndarray | None:
         """A mask of the choices that would have an effect, for rows of features. None if all always would."""

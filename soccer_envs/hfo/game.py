@@ -47,7 +47,7 @@ class HalfFieldOffense(Game):
         "Where only planners are listed, up goes for the ball."
     )
     symmetric = False
-    real_backend = "server"
+    real_backends = ("server",)
     sb3_options = {"flat_actions": True}
     choice_mask_key = KIND_MASK
     hearing_names = (*Game.hearing_names, "hfo")

@@ -42,7 +42,10 @@ def load_team(source: Source, game: Game, side: str | None, seed: int | None, de
     """The one policy that `source` names, or one per agent if it is a folder that has those."""
     playing_side = game.playing_side(side)
     scripts = game.scripts(playing_side)
-    shipped = {path.stem: path for path in Path(inspect.getfile(type(game))).parent.glob("*.onnx")}
+    # A name that stands for a policy on each side has the files NAME.SIDE.onnx.
+    files = Path(inspect.getfile(type(game))).parent.glob("*.onnx")
+    shipped = {path.stem.removesuffix(f".{playing_side}"): path for path in files}
+    shipped = {name: path for name, path in shipped.items() if "." not in name}
 
     if source == "random":
         return [RandomPolicy(game, playing_side, seed, deterministic)]

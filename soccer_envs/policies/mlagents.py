@@ -19,20 +19,19 @@ class MLAgentsPolicy(Policy):
     # Envs pass it no mask, so it plays in a seat as it does in `policy(obs)`.
     wants_mask = False
 
-    def __init__(self, graph: OnnxGraph, game: Game, side: str, seed: int | None, deterministic: bool) -> None:
+    def __init__(self, graph: OnnxGraph, game: Game, side: str | None, seed: int | None, deterministic: bool) -> None:
         self._graph = graph
         sensors = [name for name in graph.inputs if name.startswith(("obs_", "vector_observation"))]
         self._sensors = sorted(sensors, key=lambda name: (len(name), name))  # obs_2 comes before obs_10.
         self._actions = next((name for name in ("discrete_actions", "action") if name in graph.outputs), "")
         if not self._sensors or not self._actions:
             raise ValueError(f"{graph.path} is a policy neither of soccer-envs nor of ML-Agents with discrete actions")
+        widths = [math.prod(graph.inputs[name]) for name in self._sensors]
+        side = _fitting_side(graph, widths, game, side)
         self._noise_inputs = _draw_from_inputs(graph, game.choice_counts(side))
         super().__init__(game, side, seed, deterministic)
 
-        widths = [math.prod(graph.inputs[name]) for name in self._sensors]
-        if sum(widths) != self.feature_count or self.parameter_count:
-            raise ValueError(f"{graph.path} is an ML-Agents policy with {sum(widths)} inputs, not one for {game.id}")
-        self._splits = np.cumsum(widths)[:-1]
+        self._splits = np.cumsum(widths)
         self._greedy_actions = _GREEDY_OUTPUT if _GREEDY_OUTPUT in graph.outputs else self._actions
         self._always_samples = self._greedy_actions == self._actions and bool(graph.random_nodes)
         graph.wanted = list({self._actions, self._greedy_actions})
@@ -53,7 +52,7 @@ class MLAgentsPolicy(Policy):
         rows, choice_count = len(features), sum(self.choice_counts)
         if greedy and self._always_samples:
             raise ValueError(f"{path} cannot be deterministic: it draws random numbers, and has no {_GREEDY_OUTPUT}")
-        feed = dict(zip(self._sensors, np.hsplit(features, self._splits), strict=True))
+        feed = dict(zip(self._sensors, np.hsplit(features, self._splits)[:-1], strict=True))
         feed["action_masks"] = np.ones((rows, choice_count), np.float32) if mask is None else mask.astype(np.float32)
         if self._noise_inputs:
             noise = np.zeros((rows, choice_count)) if greedy else rng.gumbel(size=(rows, choice_count))
@@ -76,6 +75,22 @@ class MLAgentsPolicy(Policy):
         if memory is not None and memory.size != rows * self.memory_size:
             raise ValueError(f"{path} must give a recurrent_out of the size of its recurrent_in")
         return Decision(choices, features[:, :0], memory=None if memory is None else memory.reshape(rows, -1))
+
+
+def _fitting_side(graph: OnnxGraph, widths: list[int], game: Game, side: str | None) -> str:
+    """`side`, or the first side, whose players have what the file takes: all their sensors, or the first alone."""
+    sensors = {each: game.sensor_sizes(each) for each in ([game.playing_side(side)] if side else game.sides)}
+    for each, sizes in sensors.items():
+        if sum(widths) in (sum(sizes), sizes[0]) and not game.parameter_kinds(each):
+            return each
+    expected = "; ".join(
+        f"{each} has sensors of {' + '.join(map(str, sizes))} floats" for each, sizes in sensors.items()
+    )
+    advice = ". With sensors=, a sensor has frames × rays × 8" if "sensors" in game.option_names() else ""
+    raise ValueError(
+        f"{graph.path} is an ML-Agents policy with {' + '.join(map(str, widths))} inputs, not one for {game.id}, "
+        f"where {expected}{advice}"
+    )
 
 
 def _draw_from_inputs(graph: OnnxGraph, choice_counts: tuple[int, ...]) -> list[str]:

@@ -56,7 +56,7 @@ def read_policy(path: Path, game: Game, side: str | None, seed: int | None, dete
     label = _label(graph)
     policy: Policy
     if label is None:
-        policy = MLAgentsPolicy(graph, game, game.playing_side(side), seed, deterministic)
+        policy = MLAgentsPolicy(graph, game, side, seed, deterministic)
     else:
         policy = OnnxPolicy(graph, label, game, _fitting_side(graph, label, game, side), seed, deterministic)
     # A broken file fails now, rather than in the middle of a match.
@@ -155,6 +155,11 @@ def _as_words(options: Mapping[str, Any]) -> str:
     """`key=value` words that need no quotes in any shell."""
 
     def word(value: Any) -> str:
-        return "+".join(value) if isinstance(value, list) else json.dumps(value).strip('"')
+        return "+".join(map(str, value)) if isinstance(value, list) else json.dumps(value).strip('"')
 
-    return " ".join(f"{key}={word(value)}" for key, value in options.items())
+    return " ".join(
+        _as_words({f"{key}.{inner}": each for inner, each in value.items()})
+        if isinstance(value, dict)
+        else f"{key}={word(value)}"
+        for key, value in options.items()
+    )

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-PLAYERS = 4
-TEAM_SIZE = 2
-# Bodies are numbered like the agents, with the ball last.
-BALL = PLAYERS
-BODIES = PLAYERS + 1
+MAX_TEAM_SIZE = 5
+MAX_PLAYERS = 2 * MAX_TEAM_SIZE
+# Bodies are numbered like the agents, and the ball comes after the most that there can be.
+BALL = MAX_PLAYERS
 
 TICK = 0.02
 TICKS_PER_DECISION = 5
@@ -18,8 +17,6 @@ GRAVITY = 9.81
 PLAYER_RADIUS = 0.5
 PLAYER_MASS = 50.0
 PLAYER_DAMPING = 1 - 3 * TICK
-FORWARD_PUSH = 2.0
-SIDEWAYS_PUSH = 0.6
 TURN_PER_TICK = math.radians(2)
 
 BALL_RADIUS = 0.624172
@@ -61,21 +58,13 @@ BOXES = np.array(
     ],
     (np.record, BOX),
 )
+# The wall that closes blue's goal in StrikersVsGoalie.
+GOAL_BLOCKER = (-15.51, 0, 3.95733, 0.5, 0, 1, WALL)
 
-RAY_BEARINGS = np.radians([0, 12, -12, 24, -24, 36, -36, 48, -48, 60, -60, 180, 225, 135])
-RAYS = len(RAY_BEARINGS)
-FRONT_RAYS = 11
 RAY_LENGTH = 20.0
 RAY_RADIUS = 0.5
-FRAMES = 3
+# What a ray can meet, as its player sees it.
 RAY_TAGS = ("ball", "own_goal", "other_goal", "wall", "teammate", "opponent", "nothing")
 SEES_BALL, SEES_OWN_GOAL, SEES_OTHER_GOAL, SEES_WALL, SEES_TEAMMATE, SEES_OPPONENT, SEES_NOTHING = range(7)
-FLOATS_PER_RAY = len(RAY_TAGS) + 1
-OBSERVATION_SIZE = FRAMES * RAYS * FLOATS_PER_RAY
-# Where the floats of (frame, ray) stand in an observation, counted in rays: Unity stacks each sensor on its own.
-RAY_SLOTS = np.hstack(
-    [
-        np.arange(FRAMES * FRONT_RAYS).reshape(FRAMES, -1),
-        np.arange(FRAMES * FRONT_RAYS, FRAMES * RAYS).reshape(FRAMES, -1),
-    ]
-)
+# The tag of a ray in a frame from before the episode began.
+BLANK = len(RAY_TAGS)

@@ -7,26 +7,26 @@ import numpy as np
 
 from soccer_envs.compiled.jit import inlined
 from soccer_envs.compiled.trig import in_frame
-from soccer_envs.twos.constants import CORNER_FACE, COS_30, GOAL_FLOOR, HALF_WIDTH
+from soccer_envs.twos.constants import CORNER_FACE, COS_30, HALF_WIDTH
 
 # float32 literals keep a float32 caller in float32, and cost a float64 caller nothing.
 MISS = np.float32(1e9)
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
 _TINY = np.float32(1e-12)
-_HALF, _COS_30, _CORNER_FACE, _GOAL_MOUTH = np.array([0.5, COS_30, CORNER_FACE, GOAL_FLOOR - 0.05], np.float32)
+_HALF, _COS_30, _CORNER_FACE = np.array([0.5, COS_30, CORNER_FACE], np.float32)
 
 
 @inlined
-def clearance_of_ends(x: Any, z: Any) -> Any:
+def clearance_of_ends(x: Any, z: Any, goal_mouth: Any) -> Any:
     """A lower bound on the distance from a point to the corner walls and the goals."""
-    return min(_CORNER_FACE - _COS_30 * abs(x) - _HALF * abs(z), _GOAL_MOUTH - abs(x))
+    return min(_CORNER_FACE - _COS_30 * abs(x) - _HALF * abs(z), goal_mouth - abs(x))
 
 
 @inlined
-def clearance(x: float, z: float) -> float:
+def clearance(x: float, z: float, goal_mouth: float) -> float:
     """A lower bound on the distance from a point to every box."""
-    return min(HALF_WIDTH - abs(z), clearance_of_ends(x, z))
+    return min(HALF_WIDTH - abs(z), clearance_of_ends(x, z, goal_mouth))
 
 
 @inlined

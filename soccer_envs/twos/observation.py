@@ -1,7 +1,7 @@
 """Unity's ray sensors."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,20 +9,28 @@ from soccer_envs.compiled.jit import inlined, kernel, on_stack
 from soccer_envs.compiled.stages import span
 from soccer_envs.compiled.trig import in_frame, sincos
 from soccer_envs.twos import constants as c
-from soccer_envs.twos.constants import BOXES, FLOATS_PER_RAY, FRAMES, PLAYERS, RAY_SLOTS, RAYS, TEAM_SIZE
 from soccer_envs.twos.geometry import MISS, clearance_of_ends, ray_to_circle, ray_to_rounded_box
-from soccer_envs.twos.state import ALL_RAYS, BLANK
 
-# All rays of a match side by side in float32, so that each collider is one vectorized loop.
-# `nearest` is the bits of a distance, the lowest three replaced by the collider. Positive floats sort like
-# their bits, so one integer minimum keeps both, where a choice would compile to slow masked stores.
-_RAYS = np.dtype(
-    [(name, "f4", (ALL_RAYS,)) for name in ("x", "z", "dx", "dz")]
-    + [("nearest", "i4", (ALL_RAYS,)), ("marks", "u4", (ALL_RAYS,))]
-)
-_COLLIDER_BITS = 7
-# Rays are tested this many at a time. It divides ALL_RAYS.
+# Rays are tested this many at a time, so a list of them is filled up to a multiple of it.
 _VECTOR = 8
+_COLLIDER_BITS = 7
+_F4, _I4, _U4 = map(np.dtype, ("f4", "i4", "u4"))
+
+
+class Rays(NamedTuple):
+    """The rays of a match side by side in float32, so that each collider is one vectorized loop.
+
+    `nearest` is the bits of a distance, the lowest three replaced by the collider. Positive floats sort like
+    their bits, so one integer minimum keeps both, where a choice would compile to slow masked stores.
+    """
+
+    x: Any
+    z: Any
+    dx: Any
+    dz: Any
+    nearest: Any
+    marks: Any
+
 
 # A ray is a sphere half a unit above the bodies' centres, so in the plane they are circles of these radii.
 _PLAYER_CIRCLE = math.sqrt((c.PLAYER_RADIUS + c.RAY_RADIUS) ** 2 - 0.25)
@@ -35,11 +43,10 @@ _RAY_LENGTH = np.float32(c.RAY_LENGTH)
 _HALF_RAY = np.float32(c.RAY_LENGTH / 2)
 _PER_RAY_LENGTH = np.float32(1 / c.RAY_LENGTH)
 _ZERO = np.float32(0)
-_BEARING_SIN, _BEARING_COS = np.sin(c.RAY_BEARINGS), np.cos(c.RAY_BEARINGS)
 
 # Colliders are numbered: the boxes by their tags, the two teams, the ball, nothing.
 _FIRST_TEAM, _THE_BALL, _NO_COLLIDER = 3, 5, 6
-_TAGS_BY_TEAM = np.array(
+_TAGS_BY_SIDE = np.array(
     [
         [
             c.SEES_WALL,
@@ -65,8 +72,7 @@ _TAGS_BY_TEAM = np.array(
 
 # A ray is too short to reach both ends of the pitch, and heads for one side wall. So the boxes
 # come in pairs, of which each ray tests one.
-_SIDE_WALLS = BOXES[BOXES["x"] == 0]
-_EAST_BOXES, _WEST_BOXES = BOXES[BOXES["x"] > 0], BOXES[BOXES["x"] < 0]
+_SIDE_WALLS = c.BOXES[c.BOXES["x"] == 0]
 
 
 @inlined
@@ -82,7 +88,7 @@ def _keep_nearer(rays: Any, index: int, distance: Any, collider: Any) -> None:
 
 @inlined
 def _cast_at_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> None:
-    for index in range(ALL_RAYS):
+    for index in span(0, len(rays.x)):
         from_x, from_z = rays.x[index] - x, rays.z[index] - z
         distance = ray_to_circle(from_x, from_z, rays.dx[index], rays.dz[index], radius)
         starts_outside = from_x * from_x + from_z * from_z > radius * radius
@@ -96,11 +102,10 @@ def _as_float32(box: Any) -> tuple[Any, ...]:
 
 
 @inlined
-def _cast_at_box(rays: Any, start: int, count: int, first_box: Any, second_box: Any, by_end: bool) -> None:
+def _cast_at_box(rays: Any, count: int, first_box: Any, second_box: Any, by_end: bool) -> None:
     """Test each ray against one of two boxes: by the end of the pitch that it reaches, or else by its side."""
     first, second = _as_float32(first_box), _as_float32(second_box)
-    for offset in range(count):
-        index = np.uint64(start + offset)
+    for index in span(0, _filled_up(count)):
         towards = rays.x[index] + _HALF_RAY * rays.dx[index] if by_end else rays.dz[index]
         x, z, axis_x, axis_z, half_length, half_width, collider = first if towards > _ZERO else second
         along, across = in_frame(axis_x, axis_z, rays.x[index] - x, rays.z[index] - z)
@@ -112,96 +117,124 @@ def _cast_at_box(rays: Any, start: int, count: int, first_box: Any, second_box: 
 
 
 @inlined
-def _cast_at_ends(rays: Any, packed: Any) -> None:
+def _cast_at_ends(scene: Any, rays: Any, count: int, packed: Any) -> None:
     """Most rays stop short of the corners and the goals, so the others are copied to `packed` and tested there."""
-    for index in range(ALL_RAYS):
+    goal_mouth = np.float32(scene.goal_mouth)
+    for index in span(0, len(rays.x)):
         x, z, distance = rays.x[index], rays.z[index], np.int32(rays.nearest[index]).view(np.float32)
         # The space clear of the ends is convex, so a ray stays in it if it starts and stops there.
-        at_stop = clearance_of_ends(x + distance * rays.dx[index], z + distance * rays.dz[index])
-        rays.marks[index] = min(clearance_of_ends(x, z), at_stop) < _NEAR
-    count = np.uint64(0)
-    for index in range(ALL_RAYS):
-        packed.marks[count] = index
-        count += np.uint64(rays.marks[index])
-    for place in range(count):
+        at_stop = clearance_of_ends(x + distance * rays.dx[index], z + distance * rays.dz[index], goal_mouth)
+        rays.marks[index] = min(clearance_of_ends(x, z, goal_mouth), at_stop) < _NEAR
+    marked = np.uint64(0)
+    for index in span(0, count):
+        packed.marks[marked] = index
+        marked += np.uint64(rays.marks[index])
+    for place in range(marked):
         index = packed.marks[place]
         packed.x[place], packed.z[place] = rays.x[index], rays.z[index]
-        packed.dx[place], packed.dz[place], packed.nearest[place] = (
-            rays.dx[index],
-            rays.dz[index],
-            rays.nearest[index],
-        )
-    for pair in range(len(_EAST_BOXES)):
-        for start in range(0, np.int64(count), _VECTOR):
-            _cast_at_box(packed, start, _VECTOR, _EAST_BOXES[pair], _WEST_BOXES[pair], True)
-    for place in range(count):
+        packed.dx[place], packed.dz[place] = rays.dx[index], rays.dz[index]
+        packed.nearest[place] = rays.nearest[index]
+    for pair in span(0, scene.boxes_per_end):
+        _cast_at_box(packed, np.int64(marked), scene.east_boxes[pair], scene.west_boxes[pair], True)
+    for place in range(marked):
         rays.nearest[packed.marks[place]] = packed.nearest[place]
 
 
 @inlined
-def _cast(match: Any, rays: Any, spare_rays: Any) -> None:
-    """Cast every player's rays into the newest frame."""
-    for player in range(PLAYERS):
-        sin, cos = sincos(match.yaw[player])
-        for ray in range(RAYS):
-            index = player * RAYS + ray
-            rays.x[index], rays.z[index] = match.pos[player, 0], match.pos[player, 1]
-            rays.dx[index] = sin * _BEARING_COS[ray] + cos * _BEARING_SIN[ray]
-            rays.dz[index] = cos * _BEARING_COS[ray] - sin * _BEARING_SIN[ray]
-            rays.nearest[index] = _packed_hit(_RAY_LENGTH, _NO_COLLIDER)
+def _side_of(scene: Any, player: int) -> Any:
+    return np.uint64(player >= scene.first_purple)
 
-    _cast_at_box(rays, 0, ALL_RAYS, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
-    for body in range(c.BODIES):
-        if body == c.BALL:
+
+@inlined
+def ray_count(scene: Any) -> int:
+    """Of all players together, in one frame."""
+    return np.int64(scene.first_ray[scene.players])  # type: ignore[return-value]
+
+
+@inlined
+def _filled_up(count: int) -> int:
+    return (count + _VECTOR - 1) & -_VECTOR
+
+
+@inlined
+def _cast(scene: Any, match: Any, tags: Any, fractions: Any, rays: Any, spare_rays: Any) -> None:
+    """Cast every player's rays into the newest frame."""
+    count = ray_count(scene)
+    for player in span(0, scene.players):
+        (sin, cos), side, first = sincos(match.yaw[player]), _side_of(scene, player), scene.first_ray[player]
+        for ray in range(scene.first_ray[player + np.uint64(1)] - first):
+            rays.x[first + ray], rays.z[first + ray] = match.pos[player, 0], match.pos[player, 1]
+            rays.dx[first + ray] = sin * scene.bearing_cos[side, ray] + cos * scene.bearing_sin[side, ray]
+            rays.dz[first + ray] = cos * scene.bearing_cos[side, ray] - sin * scene.bearing_sin[side, ray]
+    for index in span(0, len(rays.x)):
+        rays.nearest[index] = _packed_hit(_RAY_LENGTH, _NO_COLLIDER)
+
+    _cast_at_box(rays, count, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
+    for body in range(scene.players + 1):
+        if body == scene.players:
             x, z, radius, collider = match.ball_pos[0], match.ball_pos[1], _BALL_CIRCLE, _THE_BALL
         else:
             x, z = match.pos[body, 0], match.pos[body, 1]
-            radius, collider = _PLAYER_CIRCLE, _FIRST_TEAM + body // TEAM_SIZE
+            radius, collider = _PLAYER_CIRCLE, _FIRST_TEAM + (body >= scene.first_purple)
         _cast_at_circle(rays, np.float32(x), np.float32(z), np.float32(radius), np.int32(collider))
-    _cast_at_ends(rays, spare_rays)
+    _cast_at_ends(scene, rays, count, spare_rays)
 
-    for index in range(ALL_RAYS):
+    newest, first_purple = np.uint64(len(tags) - count), scene.first_ray[scene.first_purple]
+    for index in span(0, count):
         distance = np.int32(rays.nearest[index] & ~_COLLIDER_BITS).view(np.float32)
-        match.ray_fraction[FRAMES - 1, index] = distance * _PER_RAY_LENGTH
-    for index in range(ALL_RAYS):
-        match.ray_tag[FRAMES - 1, index] = _TAGS_BY_TEAM[
-            index // (TEAM_SIZE * RAYS), rays.nearest[index] & _COLLIDER_BITS
-        ]
+        fractions[newest + index] = distance * _PER_RAY_LENGTH
+    for index in span(0, count):
+        tags[newest + index] = _TAGS_BY_SIDE[np.uint64(index >= first_purple), rays.nearest[index] & _COLLIDER_BITS]
 
 
 @inlined
-def shift_frames(match: Any) -> None:
-    """Drop the oldest frame of rays, to make room for a new one."""
-    for frame in range(FRAMES - 1):
-        _copy(match.ray_tag[frame + 1], match.ray_tag[frame])
-        _copy(match.ray_fraction[frame + 1], match.ray_fraction[frame])
+def shift_frames(scene: Any, frames: Any) -> None:
+    """Drop the oldest frame of a match's tags or fractions, to make room for a new one."""
+    count = np.uint64(ray_count(scene))
+    for index in span(0, len(frames) - ray_count(scene)):
+        frames[index] = frames[index + count]
 
 
 @inlined
-def _copy(source: Any, target: Any) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
-
-
-@inlined
-def _write(match: Any, obs: Any) -> None:
+def _write(scene: Any, tags: Any, fractions: Any, obs: Any) -> None:
     """Write the stacked frames as Unity's observations: per ray, a one-hot tag and the hit's distance."""
-    for player in range(PLAYERS):
-        for index in range(c.OBSERVATION_SIZE):
+    for player in span(0, scene.players):
+        for index in span(0, obs.shape[1]):
             obs[player, index] = 0
-        for frame in range(FRAMES):
-            for ray in range(RAYS):
-                start, index = np.uint64(RAY_SLOTS[frame, ray] * FLOATS_PER_RAY), player * RAYS + ray
-                # A blank ray's flag falls on the fraction, which then clears it.
-                obs[player, start + match.ray_tag[frame, index]] = 1
-                obs[player, start + np.uint64(BLANK)] = match.ray_fraction[frame, index]
+        side, first = _side_of(scene, player), scene.first_ray[player]
+        width = scene.floats_per_ray[side]
+        for slot in range(scene.slot_count[side]):
+            source = first + scene.slot_source[side, slot]
+            obs[player, slot * width + scene.flag[side, tags[source]]] = 1
+            obs[player, slot * width + width - np.uint64(1)] = fractions[source]
 
 
 @kernel
-def observe(start: int, stop: int, chosen: Any, matches: Any, obs: Any) -> None:
-    """Cast the newest frame of the chosen matches, and write their observations."""
-    rays = on_stack(2, _RAYS)
+def observe(start: int, stop: int, chosen: Any, tables: Any, matches: Any, tags: Any, fractions: Any, obs: Any) -> None:
+    """Cast the newest frame of the chosen matches, and write their observations.
+
+    `tags` and `fractions` have a row per match, with all its rays frame by frame.
+    """
+    scene = tables[0]
+    size = _filled_up(ray_count(scene))
+    # Each on its own, so that the compiler knows that they do not overlap.
+    rays = Rays(
+        on_stack(size, _F4),
+        on_stack(size, _F4),
+        on_stack(size, _F4),
+        on_stack(size, _F4),
+        on_stack(size, _I4),
+        on_stack(size, _U4),
+    )
+    spare = Rays(
+        on_stack(size, _F4),
+        on_stack(size, _F4),
+        on_stack(size, _F4),
+        on_stack(size, _F4),
+        on_stack(size, _I4),
+        on_stack(size, _U4),
+    )
     for index in span(start, stop):
         if chosen[index]:
-            _cast(matches[index], rays[0], rays[1])
-            _write(matches[index], obs[index])
+            _cast(scene, matches[index], tags[index], fractions[index], rays, spare)
+            _write(scene, tags[index], fractions[index], obs[index])

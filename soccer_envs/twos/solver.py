@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from soccer_envs.compiled.jit import inlined
-from soccer_envs.twos.constants import BALL, BALL_INERTIA, BALL_MASS, BODIES, BOXES, PLAYER_MASS, TICK
+from soccer_envs.twos.constants import BALL, BALL_INERTIA, BALL_MASS, PLAYER_MASS, TICK
 
 SWEEPS = 12
 SWEEPS_WITH_FRICTION = 3
@@ -19,8 +19,7 @@ PUSH_OUT = 0.8
 SETTLED = 1e-3
 
 # The other body of a contact with a box or the floor. It never moves.
-WORLD = BODIES
-MAX_CONTACTS = BODIES * (BODIES - 1) // 2 + BODIES * (len(BOXES) + 1)
+WORLD = BALL + 1
 # Unsigned, like the indices, which spares Numba's test for negative ones.
 _BALL, _WORLD = np.uint32(BALL), np.uint32(WORLD)
 _INVERSE_MASS = np.array([1 / PLAYER_MASS] * BALL + [1 / BALL_MASS, 0])
@@ -45,6 +44,12 @@ CONTACT = np.dtype(
 )
 
 Vector = tuple[float, float, float]
+
+
+@inlined
+def nth_body(index: int, players: int) -> Any:
+    """The number of a body, counting the players and then the ball."""
+    return np.uint64(index if index < players else BALL)
 
 
 @inlined
@@ -137,11 +142,12 @@ def _solve_contact(contact: Any, vel: Any, spin: Any, target: float, with_fricti
 
 
 @inlined
-def solve(contacts: Any, count: int, vel: Any, spin: Any, move: Any) -> None:
+def solve(contacts: Any, count: int, players: int, vel: Any, spin: Any, move: Any) -> None:
     """Leave the velocities that move the bodies in `move`, and those that they keep in `vel` and `spin`."""
     for phase, sweeps in enumerate((SWEEPS - SWEEPS_WITH_FRICTION, SWEEPS_WITH_FRICTION, SWEEPS)):
         if phase == 2:
-            for body in range(BODIES):
+            for index in range(players + 1):
+                body = nth_body(index, players)
                 move[body, 0], move[body, 1] = vel[body, 0], vel[body, 2]
         for _ in range(sweeps):
             largest = 0.0

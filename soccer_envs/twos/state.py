@@ -1,16 +1,14 @@
-"""Everything that a match remembers, as one record."""
+"""What a match remembers, as one record. Its frames of rays are kept beside that, since their size varies."""
 
 import numpy as np
 
-from soccer_envs.twos.constants import FRAMES, OUT_OF_TIME, PLAYERS, RAY_TAGS, RAYS
+from soccer_envs.twos.constants import BLANK, MAX_PLAYERS, OUT_OF_TIME
 
 STATE_FORMAT = 1
 MAX_CYCLES = 10**8
 NOBODY = -1
-# The rays of all players, one player after the other.
-ALL_RAYS = PLAYERS * RAYS
-# The tag of a ray in a frame from before the episode began.
-BLANK = len(RAY_TAGS)
+# Of these fields, a scene uses as many rows as it has players.
+BY_PLAYER = ("pos", "vel", "yaw", "touching")
 
 MATCH = np.dtype(
     [
@@ -18,16 +16,14 @@ MATCH = np.dtype(
         ("ball_vel", "f8", (2,)),
         ("ball_spin", "f8", (3,)),
         ("pending_kick", "f8", (2,)),
-        ("pos", "f8", (PLAYERS, 2)),
-        ("vel", "f8", (PLAYERS, 2)),
-        ("yaw", "f8", (PLAYERS,)),
+        ("pos", "f8", (MAX_PLAYERS, 2)),
+        ("vel", "f8", (MAX_PLAYERS, 2)),
+        ("yaw", "f8", (MAX_PLAYERS,)),
         ("rng", "u8"),
         ("tick", "i4"),
         ("outcome", "i4"),
         ("last_touch", "i4"),
-        ("touching", "u1", (PLAYERS,)),
-        ("ray_fraction", "f4", (FRAMES, ALL_RAYS)),
-        ("ray_tag", "u1", (FRAMES, ALL_RAYS)),
+        ("touching", "u1", (MAX_PLAYERS,)),
     ],
     align=True,
 )
@@ -45,7 +41,6 @@ LIMITS = {
     "rng": (0, 2**64 - 1),
     "tick": (0, 10**9),
     "outcome": (0, OUT_OF_TIME),
-    "last_touch": (NOBODY, PLAYERS - 1),
     "touching": (0, 1),
     "ray_fraction": (0, 1),
     "ray_tag": (0, BLANK),

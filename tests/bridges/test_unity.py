@@ -161,7 +161,7 @@ def test_a_recipe_trains_on_it_with_the_sparse_reward(unity, tmp_path):
     game = {"backend": "unity", "executable": str(unity["executable"])}
     settings = resolve_settings(None, {"algo": "ppo", "game": game, "budget": {"steps": 2000}, "threads": 1})
     assert settings.game["reward"] == "sparse" and not settings.fade_shaping
-    assert run.start(settings, tmp_path, quiet=True).model._n_updates > 0
+    assert run.start(settings, tmp_path, quiet=True)[0].model._n_updates > 0
 
 
 @pytest.mark.parametrize(

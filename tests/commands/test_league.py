@@ -11,6 +11,7 @@ from baselines.wrappers.critic_state import egocentric_state
 from baselines.wrappers.ray_encoder import RayEncoder
 from baselines.wrappers.rays import mirrored_actions
 from soccer_envs import make_batch
+from soccer_envs.twos import RayLayout
 from soccer_envs.views.infos import SlotInfos
 from tests.contract.cases import TWOS, action_script
 
@@ -64,7 +65,7 @@ def test_mirror_images_encode_alike_and_act_in_mirror():
     mirror.set_state(
         {"pos": start["pos"] * (1, -1), "ball_pos": start["ball_pos"] * (1, -1), "yaw": np.pi - start["yaw"]}
     )
-    encoder = RayEncoder()
+    encoder = RayEncoder(RayLayout())
     for actions in action_script(batch, 3):
         obs, mirror_obs = (
             batch.step(actions)[0],
@@ -93,7 +94,8 @@ def test_the_compiled_ray_encoder_agrees_with_the_exported_one(seed, with_noise)
     obs = torch.from_numpy(batch.reset(seed=seed)[0]).flatten(0, 1)
     if with_noise:
         obs += torch.rand(obs.shape, generator=torch.Generator().manual_seed(seed))
-    torch.testing.assert_close(RayEncoder()(obs), RayEncoder().with_tensors(obs))
+    encoder = RayEncoder(RayLayout())
+    torch.testing.assert_close(encoder(obs), encoder.with_tensors(obs))
 
 
 @given(st.lists(st.integers(-5, 4)), st.booleans())

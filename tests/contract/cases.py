@@ -6,11 +6,15 @@ from gymnasium import spaces
 
 from soccer_envs.core.trees import put, tree_map, unpadding_slices
 
-TWOS, HFO = "soccer/soccer_twos-v0", "soccer/hfo-v0"
+TWOS, STRIKERS, HFO = "soccer/soccer_twos-v0", "soccer/strikers_vs_goalie-v0", "soccer/hfo-v0"
 CASES = {
     "twos": (TWOS, {}),
     "twos-flat": (TWOS, {"flat_actions": True, "kick": "random"}),
     "twos-messages": (TWOS, {"messages": 2}),
+    "twos-1v1": (TWOS, {"team_size": 1, "sensors": "front"}),
+    "twos-3v3": (TWOS, {"team_size": 3, "sensors": {"front": {"rays": 5, "frames": 4}, "back": {"frames": 1}}}),
+    "twos-2v1": (TWOS, {"team_size": (2, 1)}),
+    "strikers": (STRIKERS, {}),
     "hfo": (HFO, {}),
     "hfo-uneven": (
         HFO,

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import soccer_envs
-from soccer_envs.twos.constants import BOXES, RAY_SLOTS
+from soccer_envs.twos import RAY_SLOTS
+from soccer_envs.twos.constants import BOXES
 
 TWOS = "soccer/soccer_twos-v0"
 AGENTS = ["blue0", "blue1", "purple0", "purple1"]

@@ -10,7 +10,7 @@ from soccer_envs.core.engine import EngineError
 from soccer_envs.twos import constants as c
 from soccer_envs.twos.bridge import protocol
 from soccer_envs.twos.bridge.link import Link
-from soccer_envs.twos.bridge.scene import Scene
+from soccer_envs.twos.bridge.scene import OBSERVATION_SIZE, PLAYERS, TEAM_SIZE, Scene
 from soccer_envs.twos.events import GOAL, RESULT
 
 
@@ -25,7 +25,7 @@ class UnityEngine(RealEngine):
         self._executable, self._timeout = executable, timeout
         self._links: list[Link] = []
         self._scenes: list[Scene] = []
-        self._obs = np.zeros((num_envs, c.PLAYERS, c.OBSERVATION_SIZE), np.float32)
+        self._obs = np.zeros((num_envs, PLAYERS, OBSERVATION_SIZE), np.float32)
 
     def reset(self, streams: np.ndarray | None, obs: np.ndarray) -> None:
         """Unity's reset moves no body in this scene, so a build starts again. The editor can only play on."""
@@ -56,7 +56,7 @@ class UnityEngine(RealEngine):
         outcome[...] = np.where(ended, np.where(timed_out, c.OUT_OF_TIME, scorer), c.RUNNING)
         blue_result = (outcome == c.BLUE_SCORED).astype(int) - (outcome == c.PURPLE_SCORED)
         events[..., GOAL] = rewards * running[:, None]
-        events[..., RESULT] = blue_result[:, None] * np.repeat([1, -1], c.TEAM_SIZE)
+        events[..., RESULT] = blue_result[:, None] * np.repeat([1, -1], TEAM_SIZE)
         self._obs[running] = self._per_match(scene.obs for scene in self._scenes)[running]
         self._obs[ended] = self._per_match(scene.final_obs for scene in self._scenes)[ended]
         self._finished |= ended

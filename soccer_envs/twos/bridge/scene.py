@@ -9,12 +9,13 @@ from soccer_envs.twos import constants as c
 from soccer_envs.twos.bridge import protocol
 from soccer_envs.twos.bridge.link import Link
 from soccer_envs.twos.bridge.protocol import Message
+from soccer_envs.twos.sensors import RayLayout
 
 BEHAVIOURS = ("SoccerTwos?team=0", "SoccerTwos?team=1")
 
 _ACTION_BRANCHES = (3, 3, 3)
-_FRONT_FLOATS = c.FRAMES * c.FRONT_RAYS * c.FLOATS_PER_RAY
-_RAY_SENSORS = (_FRONT_FLOATS, c.OBSERVATION_SIZE - _FRONT_FLOATS)
+TEAM_SIZE, PLAYERS, OBSERVATION_SIZE = 2, 4, RayLayout().size
+_RAY_SENSORS = RayLayout().sensor_sizes
 # The build of the package soccer-twos adds the player's position, heading and velocity, and the ball's position and
 # velocity. That package's own observations leave them out, and so do ours.
 _KNOWN_SENSORS = (_RAY_SENSORS, (*_RAY_SENSORS, 9))
@@ -34,7 +35,7 @@ def _find_seats(rl_output: Message) -> dict[int, Seat]:
             groups[agent.group_id, team].add(agent.id)
     blue_groups = sorted(group for group, team in groups if team == 0)
     fields = [sorted(groups[group, 0]) + sorted(groups[group + 1, 1]) for group in blue_groups]
-    if not fields or len(groups) != 2 * len(fields) or any(len(each) != c.TEAM_SIZE for each in groups.values()):
+    if not fields or len(groups) != 2 * len(fields) or any(len(each) != TEAM_SIZE for each in groups.values()):
         found = {name: len(agents.value) for name, agents in rl_output.agentInfos.items() if agents.value}
         raise EngineError(
             f"this is not SoccerTwos with a blue and a purple group of two on each field (ML-Agents' Release 15 or "
@@ -77,9 +78,9 @@ class Scene:
         first = link.handshake(seed)
         self._seats = _find_seats(first.rl_output)
         _check_actions(first.rl_initialization_output)
-        self.num_fields = len(self._seats) // c.PLAYERS
-        self.obs, self.final_obs = np.zeros((2, self.num_fields, c.PLAYERS, c.OBSERVATION_SIZE), np.float32)
-        self.rewards = np.zeros((self.num_fields, c.PLAYERS), np.float32)
+        self.num_fields = len(self._seats) // PLAYERS
+        self.obs, self.final_obs = np.zeros((2, self.num_fields, PLAYERS, OBSERVATION_SIZE), np.float32)
+        self.rewards = np.zeros((self.num_fields, PLAYERS), np.float32)
         self.ended, self.timed_out = np.zeros((2, self.num_fields), bool)
         # By behaviour, the seats that wait for an action, in the order in which Unity wants them.
         self._deciding: dict[str, list[Seat]] = {}
