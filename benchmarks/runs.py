@@ -7,13 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from baselines.training.folder import PROGRESS, SETTINGS, read_settings
+from baselines.training.folder import PROGRESS, SETTINGS, read_settings, side_folders
 from baselines.training.settings import Budget
 
 
 def trained(folder: Path, *arguments: Any) -> Path:
     """Train on one thread in a process of its own, or finish a run that is there."""
-    if not any(folder.glob("policy*.onnx")) or not _is_spent(folder):
+    if not all(
+        any(each.glob("policy*.onnx")) and _is_spent(each) for each in side_folders(folder).values() or [folder]
+    ):
         how = ["--resume", folder] if (folder / SETTINGS).exists() else ["--out", folder, "--threads", 1, *arguments]
         subprocess.run([sys.executable, "-m", "baselines.train", *map(str, how)], check=True)
     return folder

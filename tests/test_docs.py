@@ -91,7 +91,7 @@ def test_links_lead_somewhere(page):
         ("rnd_comm", "RERUN = None", "table", 11),
         ("memory_and_messages", "DATA = 'data'", "table", 21),
         ("league", "RERUN = None", "our_seconds", 6),
-        ("rnd_comm", "RERUN = dict(algorithms=['rnd-comm'], seeds=1, episodes=150, matches=10)", "table", 1),
+        ("rnd_comm", "RERUN = dict(names=['mp-dqn'], seeds=1, matches=10, arguments=['--episodes', 150])", "table", 1),
         (
             "league",
             "RERUN = dict(algorithms=['ppo'], seeds=1, minutes=0.03, matches=4, milestones=1)",

@@ -14,6 +14,7 @@ from soccer_envs.twos.geometry import MISS, clearance_of_ends, ray_to_circle, ra
 # Rays are tested this many at a time, so a list of them is filled up to a multiple of it.
 _VECTOR = 8
 _COLLIDER_BITS = 7
+_ONE_HOT = np.eye(_VECTOR, dtype=np.float32)
 _F4, _I4, _U4 = map(np.dtype, ("f4", "i4", "u4"))
 
 
@@ -88,7 +89,7 @@ def _keep_nearer(rays: Any, index: int, distance: Any, collider: Any) -> None:
 
 @inlined
 def _cast_at_circle(rays: Any, x: Any, z: Any, radius: Any, collider: Any) -> None:
-    for index in span(0, len(rays.x)):
+    for index in span(0, _filled_up(len(rays.x))):
         from_x, from_z = rays.x[index] - x, rays.z[index] - z
         distance = ray_to_circle(from_x, from_z, rays.dx[index], rays.dz[index], radius)
         starts_outside = from_x * from_x + from_z * from_z > radius * radius
@@ -120,7 +121,7 @@ def _cast_at_box(rays: Any, count: int, first_box: Any, second_box: Any, by_end:
 def _cast_at_ends(scene: Any, rays: Any, count: int, packed: Any) -> None:
     """Most rays stop short of the corners and the goals, so the others are copied to `packed` and tested there."""
     goal_mouth = np.float32(scene.goal_mouth)
-    for index in span(0, len(rays.x)):
+    for index in span(0, _filled_up(len(rays.x))):
         x, z, distance = rays.x[index], rays.z[index], np.int32(rays.nearest[index]).view(np.float32)
         # The space clear of the ends is convex, so a ray stays in it if it starts and stops there.
         at_stop = clearance_of_ends(x + distance * rays.dx[index], z + distance * rays.dz[index], goal_mouth)
@@ -153,6 +154,7 @@ def ray_count(scene: Any) -> int:
 
 @inlined
 def _filled_up(count: int) -> int:
+    """The next multiple of `_VECTOR`. A loop that long needs no scalar remainder."""
     return (count + _VECTOR - 1) & -_VECTOR
 
 
@@ -166,7 +168,7 @@ def _cast(scene: Any, match: Any, tags: Any, fractions: Any, rays: Any, spare_ra
             rays.x[first + ray], rays.z[first + ray] = match.pos[player, 0], match.pos[player, 1]
             rays.dx[first + ray] = sin * scene.bearing_cos[side, ray] + cos * scene.bearing_sin[side, ray]
             rays.dz[first + ray] = cos * scene.bearing_cos[side, ray] - sin * scene.bearing_sin[side, ray]
-    for index in span(0, len(rays.x)):
+    for index in span(0, _filled_up(len(rays.x))):
         rays.nearest[index] = _packed_hit(_RAY_LENGTH, _NO_COLLIDER)
 
     _cast_at_box(rays, count, _SIDE_WALLS[0], _SIDE_WALLS[1], False)
@@ -199,14 +201,24 @@ def shift_frames(scene: Any, frames: Any) -> None:
 def _write(scene: Any, tags: Any, fractions: Any, obs: Any) -> None:
     """Write the stacked frames as Unity's observations: per ray, a one-hot tag and the hit's distance."""
     for player in span(0, scene.players):
-        for index in span(0, obs.shape[1]):
-            obs[player, index] = 0
-        side, first = _side_of(scene, player), scene.first_ray[player]
-        width = scene.floats_per_ray[side]
-        for slot in range(scene.slot_count[side]):
+        side, first, row = _side_of(scene, player), scene.first_ray[player], obs[player]
+        width, slots = scene.floats_per_ray[side], scene.slot_count[side]
+        last = slots - np.uint64(1)
+        # A whole vector is the fastest to write. Where a ray has fewer floats, the next ray overwrites the rest.
+        for slot in range(last):
             source = first + scene.slot_source[side, slot]
-            obs[player, slot * width + scene.flag[side, tags[source]]] = 1
-            obs[player, slot * width + width - np.uint64(1)] = fractions[source]
+            _write_ray(row, slot * width, _VECTOR, scene.flag[side, tags[source]], width, fractions[source])
+        source = first + scene.slot_source[side, last]
+        _write_ray(row, last * width, np.int64(width), scene.flag[side, tags[source]], width, fractions[source])
+        for index in span(slots * width, len(row)):
+            row[index] = 0
+
+
+@inlined
+def _write_ray(row: Any, start: int, count: int, flag: int, width: int, fraction: Any) -> None:
+    for index in span(0, count):
+        row[start + index] = _ONE_HOT[flag, index]
+    row[start + width - np.uint64(1)] = fraction
 
 
 @kernel
