@@ -11,7 +11,7 @@ from baselines import score
 from benchmarks.runs import progress, trained
 
 # No recipe was tuned on these.
-SEEDS = 2, 3, 4
+SEEDS = 3, 4, 5
 # By recipe: how many seeds it gets, and further arguments of `train`.
 RECIPES = {
     "mpo-efficient": (3, ()),

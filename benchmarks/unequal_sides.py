@@ -1,4 +1,4 @@
-"""python -m benchmarks.unequal_sides: StrikersVsGoalie beside Unity's own policies, and HFO with both sides learning."""
+"""python -m benchmarks.unequal_sides: StrikersVsGoalie beside Unity's policies, and HFO with both sides learning."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,13 +8,14 @@ import click
 import numpy as np
 
 from baselines import score
+from baselines.training.folder import read_settings
 from benchmarks.runs import trained
 from soccer_envs import load_policy, make_game
 
 STRIKERS = "soccer/strikers_vs_goalie-v0"
 # By side, two tags whose flags are swapped.
 SWAPS = {"strikers": ("other_goal", "wall"), "goalie": ("own_goal", "wall")}
-MILESTONES = "--set", "milestones=4"
+MILESTONES = "--set", "milestones=19"
 
 
 def with_swapped_tags(path: Path, side: str) -> Callable[[np.ndarray], Any]:
@@ -55,8 +56,9 @@ def hfo(run: Path, matches: int) -> None:
     click.echo("| Attackers; defenders | Goals | Mean steps |\n|---|--:|--:|")
     report("Final; final", run, matches=matches)
     report("Final; early", run, opponent=early["defense"], matches=matches)
-    report("Early; final", early["offense"] / "policy.onnx", opponent=run, matches=matches)
-    report("Early; early", early["offense"] / "policy.onnx", opponent=early["defense"], matches=matches)
+    match = {"env": "hfo", "game": read_settings(run)["game"], "matches": matches}
+    report("Early; final", early["offense"], opponent=run, **match)
+    report("Early; early", early["offense"], opponent=early["defense"], **match)
     report("Final; built-in", run / "offense", env="hfo_2v2", matches=matches)
     report("`scripted`; built-in", "scripted", env="hfo_2v2", matches=matches)
 

@@ -139,6 +139,14 @@ _TASKS = (
     ),
     _twos("scripted", 15_000_000),
     _twos("champion", 15_000_000),
+    Task(
+        "twos_strikers",
+        "StrikersVsGoalie: the strikers have ten seconds to beat the goalie `champion`, and each episode draws its kick",
+        "soccer/strikers_vs_goalie-v0",
+        (("kick", "random"), ("max_cycles", 100), ("reward", "shaped")),
+        15_000_000,
+        "champion",
+    ),
 )
 
 TASKS: Mapping[str, Task] = MappingProxyType({task.name: task for task in _TASKS})

@@ -32,3 +32,12 @@ def test_the_striker_beats_the_goalie():
 
 def test_the_finisher_beats_the_goalie_with_low_level_actions():
     assert score("finisher", env="hfo_keeper", matches=300).win_rate >= 0.85
+
+
+def test_each_side_of_strikers_vs_goalie_has_a_champion_that_beats_scripted():
+    def goals(strikers, goalie):
+        return score(
+            strikers, env="strikers_vs_goalie", opponent=goalie, matches=300, game={"max_cycles": 100}
+        ).win_rate
+
+    assert goals("scripted", "champion") + 0.05 < goals("champion", "champion") < goals("champion", "scripted") - 0.1

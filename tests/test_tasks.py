@@ -18,7 +18,7 @@ from pettingzoo import test as checks
 from baselines.common.rows import features_of
 from soccer_envs import GAMES, TASKS, load_policy, make_batch, make_game, make_sb3_vec
 from soccer_envs.tasks import FREE_OPTIONS
-from tests.contract.cases import HFO, TWOS, rows, same
+from tests.contract.cases import HFO, STRIKERS, TWOS, rows, same
 from tests.contract.test_views import STANDING
 
 every_task = pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
@@ -32,7 +32,8 @@ DEFAULTS = {
         **{"ball_x_min": 0, "ball_x_max": 0.2, "ball_y_min": -0.8, "ball_y_max": 0.8},
         **{"deterministic": False, "fullstate": True, "blind": None, "immobile": None},
     },
-    TWOS: {"kick": "contact", "max_cycles": 1000},
+    TWOS: {"kick": "contact", "max_cycles": 1000, "team_size": 2, "sensors": "front+back"},
+    STRIKERS: {"kick": "contact", "max_cycles": 1000},
 }
 UNIT = np.hypot(52.5, 68) / 2
 WEIGHTS = {
@@ -44,6 +45,7 @@ WEIGHTS = {
     (HFO, "sparse"): {"goal": 1, "stop": 1},
     (HFO, "dense"): {"goal": 1, "stop": 1, "approach": 0.01, "progress": 0.01},
     (TWOS, "shaped"): {"goal": 1, "progress": 1 / 30, "approach": 1 / 60},
+    (STRIKERS, "shaped"): {"goal": 1, "time": 1, "progress": 1 / 30, "approach": [1 / 60, 1 / 60, 0]},
 }
 ALONE = {"offense_agents": 1, "actions": "dash+turn+kick", "min_dash_power": 0, "frames_per_trial": 500}
 KEEPER = {"defense_npcs": 1, "offense_on_ball": 1, "ball_x_min": 0.6, "ball_x_max": 0.6}
@@ -64,6 +66,7 @@ DEFINITIONS = {
     "hfo_guide": ({"offense_agents": 2, **GUIDED, "reward": "shaped"}, None, 20),
     "twos_scripted": (RANDOM_KICK, "scripted", 15),
     "twos_champion": (RANDOM_KICK, "champion", 15),
+    "twos_strikers": ({**RANDOM_KICK, "max_cycles": 100}, "champion", 15),
 }
 
 
@@ -85,6 +88,7 @@ SPACES = {
     "hfo_guide": (2, 68, parameterized(4, 6, message=spaces.Box(-1, 1, (4,), np.float32)), 37, 999),
     "twos_scripted": (2, 336, spaces.MultiDiscrete([3, 3, 3]), 41, 1000),
     "twos_champion": (2, 336, spaces.MultiDiscrete([3, 3, 3]), 41, 1000),
+    "twos_strikers": (2, 294, spaces.MultiDiscrete([3, 3, 3]), 33, 100),
 }
 
 MAKERS = {
@@ -99,7 +103,7 @@ every_view = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 
 
 def test_the_tasks_are_these_and_cannot_be_changed():
-    assert list(TASKS) == list(DEFINITIONS) and list(GAMES) == [TWOS, HFO]
+    assert list(TASKS) == list(DEFINITIONS) and list(GAMES) == [TWOS, STRIKERS, HFO]
     task = TASKS["hfo_2v2"]
     with pytest.raises(TypeError):
         TASKS["mine"] = task
@@ -113,7 +117,8 @@ def test_the_tasks_are_these_and_cannot_be_changed():
 @every_task
 def test_a_tasks_definition_is_pinned(task):
     options, opponent, millions = DEFINITIONS[task.name]
-    assert (task.id, task.game) == (f"soccer/{task.name}-v0", HFO if task.name.startswith("hfo") else TWOS)
+    game_id = HFO if task.name.startswith("hfo") else STRIKERS if task.name == "twos_strikers" else TWOS
+    assert (task.id, task.game) == (f"soccer/{task.name}-v0", game_id)
     assert (task.options, task.opponent, task.steps) == (options, opponent, millions * 10**6)
     assert json.loads(json.dumps(dict(task.options))) == task.options
     game = make_game(task.id)
