@@ -141,7 +141,7 @@ _TASKS = (
     _twos("champion", 15_000_000),
     Task(
         "twos_strikers",
-        "StrikersVsGoalie: the strikers have ten seconds to beat the goalie `champion`, and each episode draws its kick",
+        "StrikersVsGoalie: the strikers have ten seconds to beat the goalie `champion`. Each episode draws its kick",
         "soccer/strikers_vs_goalie-v0",
         (("kick", "random"), ("max_cycles", 100), ("reward", "shaped")),
         15_000_000,

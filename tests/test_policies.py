@@ -149,6 +149,7 @@ def test_unitys_own_recurrent_file_plays_as_it_does_unchanged(monkeypatch):
     path = Path(os.environ["SOCCER_ENVS_REFERENCE"], "soccer_twos", "Hallway.onnx")
     game = make_game(TWOS)
     monkeypatch.setattr(game, "input_shapes", lambda side: {"observation": (108,)})
+    monkeypatch.setattr(game, "sensor_sizes", lambda side: (105, 3))
     monkeypatch.setattr(game, "choice_counts", lambda side: (5,))
     policy, unchanged = load_policy(path, game, seed=0), onnxruntime.InferenceSession(path)
     obs = np.tile(np.random.default_rng(0).random(108, np.float32), (3000, 1))

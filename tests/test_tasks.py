@@ -125,7 +125,9 @@ def test_a_tasks_definition_is_pinned(task):
     parameters = inspect.signature(type(game)).parameters
     assert {name: each.default for name, each in parameters.items() if name not in FREE_OPTIONS} == DEFAULTS[game.id]
     weights = [WEIGHTS[game.id, options["reward"]].get(event, 0) for event in game.event_names]
-    np.testing.assert_allclose(game.rewards.weights, np.tile(weights, (len(game.agents), 1)), rtol=1e-6)
+    np.testing.assert_allclose(
+        game.rewards.weights, np.stack([np.broadcast_to(each, len(game.agents)) for each in weights], 1), rtol=1e-6
+    )
 
 
 @every_task
@@ -133,7 +135,7 @@ def test_a_tasks_spaces_are_pinned_in_every_interface(task):
     learners, features, actions, state_size, max_cycles = SPACES[task.name]
     game, env, batch = make_game(task.id), pettingzoo.make("parallel", task.id), make_batch(task.id, 3)
     assert env.possible_agents == batch.agents == game.agents[:learners]
-    assert len(game.agents) == (4 if task.opponent else learners)
+    assert len(game.agents) == learners + {TWOS: 2, STRIKERS: 1, HFO: 0}[task.game]
     assert (env.state_space.shape, env.max_cycles) == ((state_size,), max_cycles)
     for agent in env.possible_agents:
         assert (features_of(env.observation_space(agent)).shape, env.action_space(agent)) == ((features,), actions)

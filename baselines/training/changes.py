@@ -7,7 +7,7 @@ from baselines.common.options import require_known
 from baselines.training.compatibility import BY_ACTION_INDEX
 from baselines.training.names import CRITIC_WRAPPERS, WRAPPERS
 from baselines.training.references import recorded
-from baselines.training.settings import PLAYER_OPTIONS, Budget, Settings, short_name
+from baselines.training.settings import BOTH, PLAYER_OPTIONS, Budget, Settings, short_name
 from baselines.training.tables import Edit, merged, without
 from soccer_envs import TASKS
 
@@ -45,6 +45,8 @@ def overridden(recipe: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
         kept.pop("budget", None)
     if _differs(game, old_game, "opponent"):
         kept.pop("opponents", None)
+        if kept.get("side") == BOTH:
+            del kept["side"]
     if _replaces_reward(game, old_game):
         kept.pop("fade_shaping", None)
 

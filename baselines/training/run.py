@@ -112,8 +112,6 @@ def _load_progress(learner: Learner, folder: Path) -> int:
 def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: Path) -> Settings:
     if any(changes.get(key, stored[key]) != stored[key] for key in ("env", "seed", "init")):
         raise ValueError("a resumed run keeps its env, seed and init")
-    if (changes.get("side", stored["side"]) == BOTH) != (stored["side"] == BOTH):
-        raise ValueError("a resumed run keeps the sides that learn")
     if backend_of(merged(stored, changes)) != backend_of(stored):
         raise ValueError(f"a resumed run keeps its backend, which is {backend_of(stored)}")
     resumed = overridden(marked_not_given(stored), changes)
@@ -121,6 +119,8 @@ def _resumed_settings(stored: dict[str, Any], changes: dict[str, Any], folder: P
     if "fade_shaping" not in changes and resumed["game"].get("reward") == stored["game"].get("reward"):
         resumed["fade_shaping"] = stored["fade_shaping"]
     settings = Settings(**resumed)
+    if (settings.side == BOTH) != (stored["side"] == BOTH):
+        raise ValueError("a resumed run keeps the sides that learn: start a new one with --init")
     for own_settings in by_side(settings, folder).values():
         side = own_settings.side if settings.side == BOTH else stored["side"]
         require_compatible({**stored, "side": side}, own_settings, folder)

@@ -56,6 +56,9 @@ def load_team(source: Source, game: Game, side: str | None, seed: int | None, de
         names = ", ".join(["random", *scripts, *shipped])
         raise ValueError(f"no policy {os.fspath(source)!r}: it is neither an ONNX file nor one of {names}")
 
+    if (path / playing_side / "settings.json").is_file():  # A run in which both sides learned.
+        path /= playing_side
+
     from soccer_envs.policies.onnx_files import read_policy  # Here, because ONNX is slow to import.
 
     return [read_policy(file, game, side, seed, deterministic) for file in policy_files(path)]

@@ -1,6 +1,7 @@
 """A scene of Unity's soccer as data: the players of both sides, what they see, and the walls."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -110,7 +111,7 @@ class Scene:
                 array[name][0, index, *map(slice, np.shape(values))] = values
         return array
 
-    def _player_fields(self) -> dict[str, object]:
+    def _player_fields(self) -> dict[str, Any]:
         players, there_and_back = self.players, [0, 1, -1]
         return {
             "players": len(players),
@@ -127,7 +128,7 @@ class Scene:
             "first_ray": self.first_rays,
         }
 
-    def _box_fields(self) -> dict[str, object]:
+    def _box_fields(self) -> dict[str, Any]:
         boxes, extra = self.boxes, self.boxes[len(c.BOXES) :]
         reach = abs(extra["axis_x"]) * extra["half_length"] + abs(extra["axis_z"]) * extra["half_width"]
         quarters = _padded([boxes[(a * boxes["x"] >= 0) & (b * boxes["z"] >= 0)] for a in (1, -1) for b in (1, -1)])
@@ -143,7 +144,7 @@ class Scene:
             "west_boxes": ends[1],
         }
 
-    def _ray_fields(self, rays: RayLayout) -> dict[str, object]:
+    def _ray_fields(self, rays: RayLayout) -> dict[str, Any]:
         kept, per_frame = self.frames_shape
         frames, own_rays = np.nonzero(rays.slots != ABSENT)
         sources = (frames + kept - len(rays.slots)) * per_frame + own_rays

@@ -8,7 +8,7 @@ from baselines.judging.round_robin import anchor_of, ratings, round_robin
 from baselines.training.checkpoint import read_checkpoint
 from baselines.training.recipes import resolve_settings
 from baselines.training.sides import by_side, open_sides
-from soccer_envs import make_game
+from soccer_envs import load_policy, make_game
 from tests.contract.cases import STRIKERS
 
 SMALL = {
@@ -59,6 +59,7 @@ def test_both_sides_take_turns_and_resume(folder):
 def test_the_run_plays_itself_and_each_side_plays_alone(folder):
     whole = score(folder, matches=6)
     assert whole.metrics == score(folder / "strikers", opponent=folder / "goalie", matches=6).metrics
+    assert load_policy(folder, STRIKERS, side="goalie").feature_count == 738
     assert score(folder, side="goalie", matches=6).win_rate == pytest.approx(1 - whole.win_rate)
 
 
@@ -81,3 +82,8 @@ def test_a_tournament_rates_each_entrant_on_the_sides_that_it_can_play(folder):
 def test_both_sides_need_agents_who_meet(settings, words, tmp_path):
     with pytest.raises(ValueError, match=words):
         fit(side="both", out=tmp_path / "run", **settings)
+
+
+def test_with_a_fixed_opponent_one_side_learns():
+    settings = resolve_settings(None, {"env": "strikers_vs_goalie", "game": {"opponent": "champion"}})
+    assert settings.side is None and not settings.opponents.has_any

@@ -23,7 +23,7 @@ def staggered(env_id, size=5, start=None, **options):
     """A batch whose matches reach their time limit at different steps."""
     batch = make_batch(env_id, size, max_cycles=4, **options)
     batch.set_start(start)
-    clock, per_step = ("tick", 5) if env_id == TWOS else ("frame", 1)
+    clock, per_step = ("frame", 1) if env_id == HFO else ("tick", 5)
     batch.reset(seed=0, options={"state": {clock: np.arange(size) % 3 * per_step}})
     return batch
 

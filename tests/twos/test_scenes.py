@@ -5,13 +5,17 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from onnx import helper
 
+from baselines.cli.command import parse_assignments
 from baselines.judging.matches import play
+from baselines.training.export import to_onnx
 from baselines.wrappers.critic_state import egocentric_state
 from baselines.wrappers.ray_encoder import RayEncoder
-from soccer_envs import load_policy, make_batch, make_game
+from soccer_envs import load_policy, make_batch, make_game, policy_options
 from soccer_envs.twos import RAY_TAGS
 from tests.contract.cases import STRIKERS, TWOS, action_script
+from tests.networks import save
 
 sensor = st.fixed_dictionaries(
     {"rays": st.integers(0, 12).map(lambda n: 2 * n + 1), "spread": st.integers(1, 180), "frames": st.integers(1, 4)}
@@ -187,3 +191,26 @@ def test_unitys_strikers_score_and_its_goalie_delays_them(official):
 def test_a_file_of_ml_agents_that_does_not_fit_is_told_what_would(reference):
     with pytest.raises(ValueError, match=r"231 \+ 63 inputs.*blue has sensors of 264 \+ 72 floats.*sensors="):
         load_policy(reference / "soccer_twos" / "Striker.onnx", TWOS)
+
+
+@pytest.mark.parametrize("sensors", ["front", "front+back"])
+def test_a_file_of_ml_agents_for_the_front_rays_alone_plays(sensors, tmp_path):
+    weights = np.random.default_rng(0).normal(size=(264, 9)).astype(np.float32)
+    node = helper.make_node("MatMul", ["obs_0", "weights"], ["discrete_actions"])
+    save(tmp_path / "front.onnx", [node], {"obs_0": [264]}, {"discrete_actions": [9]}, {"weights": weights})
+    obs = played(TWOS, sensors=sensors)[1][-1][:, 0]
+    actions = load_policy(tmp_path / "front.onnx", TWOS, sensors=sensors, deterministic=True)(obs)
+    np.testing.assert_array_equal(actions, (obs[:, :264] @ weights).reshape(-1, 3, 3).argmax(2))
+    with pytest.raises(ValueError, match="264 inputs.*sensors of 72 floats"):
+        load_policy(tmp_path / "front.onnx", TWOS, sensors="back")
+
+
+def test_the_options_that_fit_a_policy_file_have_its_sensors_and_team(tmp_path):
+    game = make_game(TWOS, team_size=(3, 1), sensors={"back": {"rays": 5}})
+    (tmp_path / "policy.onnx").write_bytes(to_onnx(torch.nn.Linear(120, 9), game, "blue", stochastic=True))
+    env_id, options, _ = policy_options(tmp_path)
+    assert make_game(env_id, **options).scene == game.scene
+    with pytest.raises(ValueError, match="fit it: (.*)") as refusal:
+        load_policy(tmp_path, TWOS)
+    words = str(refusal.value).partition("fit it: ")[2].split()
+    assert make_game(TWOS, **parse_assignments(words)).scene == game.scene
