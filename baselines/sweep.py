@@ -43,7 +43,7 @@ def _axes(grids: tuple[str, ...], **listed: tuple[str, ...]) -> dict[str, list[A
 
 def _plans(axes: dict[str, list[Any]], seeds: int, changes: dict[str, Any]) -> tuple[dict[str, Settings], pd.DataFrame]:
     """By name, the settings of each run, and a row that tells it from the others."""
-    from baselines.training.learner import require_trainable  # Here, so that --help does not wait for torch.
+    from baselines.training.sides import require_trainable  # Here, so that --help does not wait for torch.
 
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise ValueError(f"a sweep takes at most {MAX_RUNS:,} runs, not {count:,}")

@@ -1,6 +1,5 @@
 """python -m benchmarks.curiosity: DDPG, RND-DDPG, RND-Comm and MP-DQN on HFO's empty goal."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,12 +10,12 @@ from baselines import score
 from benchmarks.runs import progress, trained
 
 ALGORITHMS = ("ddpg", "rnd-ddpg", "rnd-comm")
-# By study: its recipes and seeds.
-STUDIES = {
-    "shaped": ([f"hfo-{name}" for name in ALGORITHMS], (0, 1, 2)),
-    "sparse": ([f"hfo_pair_sparse-{name}" for name in ALGORITHMS], (2, 3, 4)),
-    "paper": (["hfo-ddpg-paper", "hfo-rnd-comm-paper"], (0, 1)),
-    "mp-dqn": (["mp-dqn"], (1, 2, 3)),
+# By study and recipe, the seeds.
+STUDIES: dict[str, dict[str, tuple[int, ...]]] = {
+    "shaped": {f"hfo-{name}": (0, 1, 2) for name in ALGORITHMS},
+    "sparse": {f"hfo_pair_sparse-{name}": (2, 3, 4) if name == "rnd-comm" else (2,) for name in ALGORITHMS},
+    "paper": {"hfo-ddpg-paper": (0,), "hfo-rnd-comm-paper": (0,)},
+    "mp-dqn": {"mp-dqn": (1, 2, 3)},
 }
 CURVES = ["episodes", "outcome/goal", "reward/offense_0", "reward/offense_1"]
 POINTS_PER_CURVE = 100
@@ -45,8 +44,7 @@ def study(
     """A table with a row per run, and their learning curves. `arguments` go to `train`."""
     rows, curves = [], []
     for name in names:
-        recipes, own_seeds = STUDIES[name]
-        for recipe, seed in itertools.product(recipes, own_seeds[:seeds]):
+        for recipe, seed in ((recipe, seed) for recipe, own in STUDIES[name].items() for seed in own[:seeds]):
             folder = trained(runs / f"{recipe}-{seed}", "--recipe", recipe, "--seed", seed, *arguments)
             run = {"study": name, "recipe": recipe, "seed": seed}
             rows.append(run | measured(folder, matches))

@@ -1,12 +1,13 @@
 """python -m benchmarks.gpu: how fast every recipe trains with `--device cuda`, at several numbers of matches."""
 
 import time
+from pathlib import Path
 
 import click
 
-from baselines.training.learner import open_learner
 from baselines.training.process import ENDLESS, keep_freed_memory
 from baselines.training.recipes import recipe_names, resolve_settings
+from baselines.training.sides import by_side, open_sides
 
 SCALES, MOST_MATCHES = (1, 4, 16), 8192
 
@@ -16,7 +17,8 @@ def steps_per_second(recipe: str, scale: int, device: str, seconds: float) -> fl
     settings = resolve_settings(recipe, {})
     model = {key: settings.model[key] * scale for key in ("batch_size", "buffer_size") if key in settings.model}
     changes = {"num_envs": settings.num_envs * scale, "model": model, "device": device, "threads": 1}
-    with open_learner(resolve_settings(recipe, changes)) as learner:
+    with open_sides(by_side(resolve_settings(recipe, changes), Path())) as learners:
+        learner, *_ = learners.values()
         league, learn = learner.league, learner.model.learn
         while not learner.model._n_updates:
             learn(1, log_interval=ENDLESS, reset_num_timesteps=False)

@@ -17,7 +17,7 @@ RECIPES = {
     "mpo-efficient": (3, ()),
     "ppo-efficient": (3, ()),
     "mpo-published": (3, ()),
-    "muesli": (3, ()),
+    "muesli": (1, ()),
     **dict.fromkeys(("mpo", "cmpo", "ppo"), (1, ("--steps", 4e6))),
 }
 MILESTONES = 3

@@ -91,7 +91,7 @@ def plan_runs(tasks: Sequence[str], algos: Sequence[str], seeds: range, changes:
 
 
 def _settings_that_fit(task: str, algo: str, changes: dict[str, Any]) -> Settings:
-    from baselines.training.learner import require_trainable  # Here, because it loads torch.
+    from baselines.training.sides import require_trainable  # Here, because it loads torch.
 
     settings = resolve_settings(None, {"threads": 1, **changes, "env": task, "algo": algo})
     try:

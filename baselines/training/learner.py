@@ -24,7 +24,7 @@ from baselines.training.model_state import ModelState
 from baselines.training.names import ALGORITHMS, ENVS
 from baselines.training.references import imported, recorded
 from baselines.training.schedules import FADE, Schedules
-from baselines.training.settings import BOTH, PLAYER_OPTIONS, Settings
+from baselines.training.settings import PLAYER_OPTIONS, Settings
 from baselines.training.tables import is_ramp, without
 from baselines.wrappers.base import PolicyWrapper
 from soccer_envs import TASKS, Batch, available_cores, make_game
@@ -131,12 +131,6 @@ def open_learner(settings: Settings, has_rival: bool = False) -> Iterator[Learne
         torch.set_num_threads(threads)
 
 
-def require_trainable(settings: Settings) -> None:
-    """Refuse bad settings here, rather than on every worker that would train with them."""
-    with open_learner(settings.model_copy(update={"device": "cpu"})):
-        pass
-
-
 def algorithm_of(settings: Settings) -> type[BaseAlgorithm]:
     algorithm = imported(ALGORITHMS.get(settings.algo, settings.algo))
     if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
@@ -145,8 +139,6 @@ def algorithm_of(settings: Settings) -> type[BaseAlgorithm]:
 
 
 def _make_league(settings: Settings, has_rival: bool) -> League:
-    if settings.side == BOTH:
-        raise ValueError('side = "both" makes two models, which only baselines.train and baselines.fit can do')
     options = imported(settings.game)
     if settings.fade_shaping and callable(options.get("reward")):
         raise ValueError("fade_shaping moves the weights of a reward's terms, and a reward function has none")

@@ -47,3 +47,11 @@ def open_sides(sides: Mapping[Path, Settings]) -> Iterator[dict[Path, Learner]]:
         first.meet(second)
         second.meet(first)
         yield dict(zip(sides, (first, second), strict=True))
+
+
+def require_trainable(settings: Settings) -> None:
+    """Refuse bad settings here, rather than on every worker that would train with them."""
+    sides = by_side(settings.model_copy(update={"device": "cpu"}), Path())
+    for own_settings in sides.values():
+        with open_learner(own_settings, has_rival=len(sides) > 1):
+            pass

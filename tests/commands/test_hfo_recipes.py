@@ -5,8 +5,8 @@ import torch
 import soccer_envs
 from baselines import PPO, RNDDDPG, MaskablePPO, train
 from baselines.judging.entrants import lineup_for
-from baselines.training.learner import Learner
 from baselines.training.recipes import recipe_names, resolve_settings
+from baselines.training.sides import by_side, open_sides
 from tests.commands.conftest import run
 from tests.contract.cases import HFO
 
@@ -15,9 +15,9 @@ ON_BALL |= {"ball_y_min": -0.3, "ball_y_max": 0.3}
 
 
 @pytest.mark.parametrize("name", [name for name in recipe_names() if name.startswith("hfo")])
-def test_every_recipe_takes_a_step(name):
-    learner = Learner(resolve_settings(name, {"num_envs": 8, "threads": 1}))
-    assert learner.model.learn(1).num_timesteps >= 8
+def test_every_recipe_takes_a_step(name, tmp_path):
+    with open_sides(by_side(resolve_settings(name, {"num_envs": 8, "threads": 1}), tmp_path)) as learners:
+        assert all(learner.model.learn(1).num_timesteps >= 8 for learner in learners.values())
 
 
 def test_ppo_learns_to_aim_a_parameterized_kick(tmp_path):

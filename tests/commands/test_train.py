@@ -25,6 +25,7 @@ from baselines.training.progress import ProgressLog
 from baselines.training.recipes import recipe_names, resolve_settings
 from baselines.training.saving import Saver
 from baselines.training.settings import Settings
+from baselines.training.sides import by_side, open_sides
 from baselines.wrappers.rays import mirrored_actions
 from soccer_envs import load_policy, make_batch
 from tests.commands.conftest import TINY, TINY_REPLAY, run
@@ -225,14 +226,15 @@ def test_a_recipe_saved_on_windows_reads_as_meant(tmp_path):
 
 
 @pytest.mark.parametrize("name", recipe_names())
-def test_every_recipe_trains(name):
+def test_every_recipe_trains(name, tmp_path):
     changes = {"num_envs": 4, "threads": 1, "model": {"policy_kwargs": {"net_arch": [16]}}}
     if "learning_starts" in resolve_settings(name, {}).model:
         changes["model"] |= {"learning_starts": 0, "batch_size": 16, "buffer_size": 5000}
-    model = Learner(resolve_settings(name, changes)).model
-    before = model.policy.parameters_to_vector()
-    after = model.learn(600).policy.parameters_to_vector()
-    assert np.isfinite(after).all() and (after != before).mean() > 0.1
+    with open_sides(by_side(resolve_settings(name, changes), tmp_path)) as learners:
+        for model in (learner.model for learner in learners.values()):
+            before = model.policy.parameters_to_vector()
+            after = model.learn(600).policy.parameters_to_vector()
+            assert np.isfinite(after).all() and (after != before).mean() > 0.1
 
 
 def test_the_three_ddpg_recipes_differ_only_in_the_bonus():
