@@ -203,13 +203,14 @@ def _write(scene: Any, tags: Any, fractions: Any, obs: Any) -> None:
     for player in span(0, scene.players):
         side, first, row = _side_of(scene, player), scene.first_ray[player], obs[player]
         width, slots = scene.floats_per_ray[side], scene.slot_count[side]
-        last = slots - np.uint64(1)
         # A whole vector is the fastest to write. Where a ray has fewer floats, the next ray overwrites the rest.
-        for slot in range(last):
+        as_vectors = slots - np.uint64(width < _VECTOR)
+        for slot in range(as_vectors):
             source = first + scene.slot_source[side, slot]
             _write_ray(row, slot * width, _VECTOR, scene.flag[side, tags[source]], width, fractions[source])
-        source = first + scene.slot_source[side, last]
-        _write_ray(row, last * width, np.int64(width), scene.flag[side, tags[source]], width, fractions[source])
+        for slot in range(as_vectors, slots):
+            source = first + scene.slot_source[side, slot]
+            _write_ray(row, slot * width, width, scene.flag[side, tags[source]], width, fractions[source])
         for index in span(slots * width, len(row)):
             row[index] = 0
 
