@@ -88,7 +88,7 @@ def test_links_lead_somewhere(page):
     ("name", "budget", "table", "rows"),
     [
         ("quick_start", "STEPS = 120_000", "table", 3),
-        ("rnd_comm", "RERUN = None", "table", 11),
+        ("rnd_comm", "RERUN = None", "table", 19),
         ("memory_and_messages", "DATA = 'data'", "table", 21),
         ("league", "RERUN = None", "our_seconds", 6),
         ("rnd_comm", "RERUN = dict(names=['mp-dqn'], seeds=1, matches=10, arguments=['--episodes', 150])", "table", 1),
