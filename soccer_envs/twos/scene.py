@@ -105,10 +105,10 @@ class Scene:
         """An array of one `TABLES` record."""
         array = np.zeros(1, TABLES)
         for name, values in (self._player_fields() | self._box_fields()).items():
-            array[name][0, *map(slice, np.shape(values))] = values
+            _fill_corner(array[name], values)
         for index, side in enumerate(self.sides):
             for name, values in self._ray_fields(side.rays).items():
-                array[name][0, index, *map(slice, np.shape(values))] = values
+                _fill_corner(array[name][:, index], values)
         return array
 
     def _player_fields(self) -> dict[str, Any]:
@@ -156,6 +156,11 @@ class Scene:
             "slot_count": len(sources),
             "slot_source": sources[rays.slots[frames, own_rays].argsort()],
         }
+
+
+def _fill_corner(field: Any, values: Any) -> None:
+    """Write `values` to the first places of a field that has room for more, in an array of one record."""
+    field[0, *map(slice, np.shape(values))] = values
 
 
 def _padded(groups: list[np.ndarray]) -> np.ndarray:

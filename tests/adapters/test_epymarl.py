@@ -20,7 +20,7 @@ from soccer_envs.adapters.epymarl.__main__ import main
 from tests.adapters.scenes import GOAL, TEAM_TASK, TIME, goal_or_time_out
 
 ROOT = Path(__file__).parents[2]
-DISCRETE_TASKS = ["hfo_2v2", "hfo_3v3", "hfo_4v5", "hfo_2v2_partial", "twos_scripted", "twos_champion"]
+DISCRETE_TASKS = ["hfo_2v2", "hfo_3v3", "hfo_4v5", "hfo_2v2_partial", "twos_scripted", "twos_champion", "twos_strikers"]
 
 
 @pytest.mark.parametrize("name", DISCRETE_TASKS)
