@@ -16,7 +16,7 @@ class CategoricalPolicy(FlatPolicy):
     stochastic = True
     logits: nn.Module
     # The choices that the critic tells apart.
-    valued: branches.Branches | branches.JointActions
+    valued_actions: branches.Branches | branches.JointActions
 
     def __init__(self, *args: Any, critic_inputs: NonNegativeInt = 0, **options: Any) -> None:
         super().__init__(*args, **options)

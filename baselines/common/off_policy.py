@@ -151,7 +151,7 @@ class SequenceAlgorithm(SequenceCollector):
         return super()._attributes_for(name, value)
 
     def _upgraded_from_0_1_0(self) -> dict[str, Any]:
-        """Its `rnd` lacks the newer fields."""
+        """Its `rnd` lacks the newer fields, and may hold a list for a tuple."""
         return {**super()._upgraded_from_0_1_0(), "rnd": RNDOptions(**vars(self.rnd))}
 
     def _require_fit_to_envs(self, train_freq: TrainFreq | None = None, sequence_length: int = 0) -> None:

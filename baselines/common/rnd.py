@@ -32,10 +32,9 @@ class RNDOptions(Table):
 
     def updated(self, changes: RNDOptions) -> RNDOptions:
         """These options with the fields that `changes` sets. A change that needs other networks is refused."""
-        # Through `vars`, since files of release 0.1.0 may hold a list for a tuple.
-        old, new = RNDOptions(**vars(self)), RNDOptions(**vars(self) | changes.model_dump(exclude_unset=True))
+        new = RNDOptions(**vars(self) | changes.model_dump(exclude_unset=True))
         for name, field in RNDOptions.model_fields.items():
-            before, after = getattr(old, name), getattr(new, name)
+            before, after = getattr(self, name), getattr(new, name)
             if field.frozen and before != after:
                 raise ValueError(f"rnd.{name} is {before!r}, and cannot change once a model is built")
         new.require_switched(on=bool(self.weight))

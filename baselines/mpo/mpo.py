@@ -138,14 +138,17 @@ class MPO(SequenceAlgorithm):
         """What the updates need, V of every row, and Q and the log-probability of every action taken."""
         logits, values, raw = in_pieces(self.policy, inputs)
         steps = len(actions)
-        log_probs, choices = self.policy.valued.log_probs(logits[:steps]), self.policy.valued.choices(actions)
+        log_probs, choices = (
+            self.policy.valued_actions.log_probs(logits[:steps]),
+            self.policy.valued_actions.choices(actions),
+        )
         advantages = self._centred(raw[:steps], log_probs)
         q_taken = values[:steps] + branches.chosen(advantages, choices).sum(0)
         targets = {"log_probs_by_choice": log_probs, "advantages_by_choice": advantages}
         return targets, values, q_taken, branches.chosen(log_probs, choices).sum(0)
 
     def _centred(self, raw_advantages: Tensor, log_probs: Tensor) -> Tensor:
-        advantages = self.policy.valued.split(raw_advantages, absent=0.0)
+        advantages = self.policy.valued_actions.split(raw_advantages, absent=0.0)
         return advantages - branches.expected(log_probs, advantages)
 
     def _evaluate_gaussian(self, inputs: Tensor, actions: Tensor) -> tuple[Targets, Tensor, Tensor, Tensor]:
@@ -177,8 +180,8 @@ class MPO(SequenceAlgorithm):
 
     def _branch_losses(self, batch: Targets) -> tuple[Tensor, Tensor, Statistics]:
         logits, values, raw = self.policy(batch["inputs"])
-        log_probs, target_log_probs = self.policy.valued.log_probs(logits), batch["log_probs_by_choice"]
-        choices = self.policy.valued.choices(batch["actions"])
+        log_probs, target_log_probs = self.policy.valued_actions.log_probs(logits), batch["log_probs_by_choice"]
+        choices = self.policy.valued_actions.choices(batch["actions"])
         q_taken = values + branches.chosen(self._centred(raw, target_log_probs), choices).sum(0)
         # An entropy bonus in the reward's units. A floor on the logarithm keeps the bonus of an absent choice finite.
         bonus = -self._ent_coef_now * target_log_probs.clamp(min=-20)

@@ -38,7 +38,7 @@ class BranchPolicy(CategoricalPolicy):
             raise ValueError("with share_trunk, the critic has no layers for a dict net_arch to give: pass a list")
         # Where advantages are tiny, an unscaled head would give little but the jitter of Adam's steps.
         self.advantage_scale = advantage_scale
-        self.valued = self.branches
+        self.valued_actions = self.branches
         self.critic_trunk = None if share_trunk else self.layers.trunk(self.features_dim, self.critic_widths)
         critic_width = (self.trunk if self.critic_trunk is None else self.critic_trunk).width
         self.logits = self.layers.linear(self.trunk.width, self.branches.total)
@@ -75,12 +75,12 @@ class JointPolicy(CategoricalPolicy):
     ) -> None:
         super().__init__(*args, **options)
         self.advantage_scale = advantage_scale
-        self.valued = branches.JointActions(self.branches)
+        self.valued_actions = branches.JointActions(self.branches)
         self.logits = self.layers.linear(self.trunk.width, self.branches.total)
         widths = self.value_widths(critic_arch, has_own_layers=True)
         self.critic_trunk = self.layers.trunk(self.critic_inputs or self.features_dim, widths, layer_norm=True)
         self.value = self.layers.linear(self.critic_trunk.width, 1)
-        self.advantages = self.layers.linear(self.critic_trunk.width, self.valued.total)
+        self.advantages = self.layers.linear(self.critic_trunk.width, self.valued_actions.total)
         self.optimizer = self.make_optimizer(self.parameters())
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:

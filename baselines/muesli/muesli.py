@@ -81,7 +81,7 @@ class Muesli(SequenceAlgorithm):
         return [*super()._get_torch_save_params()[0], "prior"], []
 
     def _targets(self, sequences: Sequences, learner: int) -> Targets:
-        policy, joint, updates = self.policy, self.policy.valued, self.target_update_interval
+        policy, joint, updates = self.policy, self.policy.valued_actions, self.target_update_interval
         # One move for the whole period, as far as a move after each update would go.
         move_towards(self.prior, policy, 1 - (1 - self.tau) ** updates)
         inputs, choices = policy.inputs(sequences.observations), joint.choices(sequences.actions)

@@ -46,7 +46,7 @@ class MuesliPolicy(CategoricalPolicy):
     :param model_width: The units of the model's hidden layer.
     """
 
-    valued: branches.JointActions
+    valued_actions: branches.JointActions
     # A running mean of the squared advantages, and the weight that it has gathered so far.
     advantage_moments: Tensor
 
@@ -60,7 +60,7 @@ class MuesliPolicy(CategoricalPolicy):
         super().__init__(*args, **options)
         if not self.share_features_extractor:
             raise ValueError("share_features_extractor cannot be False: Muesli's model trains the actor's features")
-        self.valued = branches.JointActions(self.branches)
+        self.valued_actions = branches.JointActions(self.branches)
         self.logits = self.layers.linear(self.trunk.width, self.branches.total)
         has_own_layers = self.critic_inputs > 0 or isinstance(self.net_arch, dict)
         widths = self.value_widths(critic_arch, has_own_layers)
@@ -82,7 +82,7 @@ class MuesliPolicy(CategoricalPolicy):
     def look_ahead(self, inputs: Tensor, gamma: float) -> tuple[Tensor, Tensor, Tensor]:
         """Logits, V, and the model's Q of every joint action."""
         logits, state = self(inputs)
-        return logits, self.model.value(state)[:, 0], self.model.q_values(state, self.valued.parts, gamma)
+        return logits, self.model.value(state)[:, 0], self.model.q_values(state, self.valued_actions.parts, gamma)
 
     def advantage_spread(self, advantages: Tensor, share: float) -> Tensor:
         """The running root mean square, after these advantages have got this share of it."""

@@ -29,13 +29,13 @@ class CriticState(FeatureWrapper):
     def __init__(self, venv: VecEnv) -> None:
         self._seats = seats_of(venv, type(self).__name__)
         self._seats.batch.keep_final_state()
-        self._has_overview = isinstance(self._seats.game, SceneGame)
+        self._is_egocentric = isinstance(self._seats.game, SceneGame)
         super().__init__(venv, feature_width(venv) + self.critic_inputs)
 
     @property
     def critic_inputs(self) -> int:
         game = self._seats.game
-        return _PER_PLAYER * len(game.agents) + 4 if self._has_overview else game.state_layout.size
+        return _PER_PLAYER * len(game.agents) + 4 if self._is_egocentric else game.state_layout.size
 
     def policy_kwargs(self) -> dict[str, Any]:
         return {"critic_inputs": self.critic_inputs}
@@ -55,7 +55,7 @@ class CriticState(FeatureWrapper):
 
     def _columns(self, states: np.ndarray, matches: np.ndarray, players: np.ndarray, are_newest: bool) -> np.ndarray:
         """What the critic is shown, for these players of these rows of `states`."""
-        return egocentric_state(self._seats.game, states)[matches, players] if self._has_overview else states[matches]
+        return egocentric_state(self._seats.game, states)[matches, players] if self._is_egocentric else states[matches]
 
 
 def egocentric_state(game: Game, states: np.ndarray, mirrored: np.ndarray | None = None) -> np.ndarray:

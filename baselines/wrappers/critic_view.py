@@ -8,8 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from baselines.wrappers.critic_state import CriticState, egocentric_state, egocentric_vectors
-
-_GOAL_X = 15.5
+from soccer_envs.twos import GOAL_FLOOR
 
 
 class CriticView(CriticState):
@@ -17,7 +16,7 @@ class CriticView(CriticState):
 
     def __init__(self, venv: VecEnv) -> None:
         super().__init__(venv)
-        if not self._has_overview:
+        if not self._is_egocentric:
             raise ValueError(f"critic_view is for Unity's scenes: in {self._seats.game.id}, use critic_state")
 
     @property
@@ -33,8 +32,8 @@ class CriticView(CriticState):
         rows = egocentric_state(game, states, mirrored)[matches, players]
         pos, vel, heading, ball, ball_vel = egocentric_vectors(rows)
         own = pos[:, 0]
-        vectors = [vel[:, 0] / 6, ball_vel / 10, _bounded(_GOAL_X - own, 4), _bounded(-_GOAL_X - own, 4)]
-        vectors += [_bounded(_GOAL_X - ball, 4), _bounded(ball - own, 0.5), *_bounded(pos[:, 1:].T - own, 3)]
+        vectors = [vel[:, 0] / 6, ball_vel / 10, _bounded(GOAL_FLOOR - own, 4), _bounded(-GOAL_FLOOR - own, 4)]
+        vectors += [_bounded(GOAL_FLOOR - ball, 4), _bounded(ball - own, 0.5), *_bounded(pos[:, 1:].T - own, 3)]
         in_own_frame = np.stack(vectors, 1) * heading[:, :1].conj()
         return np.hstack([rows, in_own_frame.real, in_own_frame.imag])
 

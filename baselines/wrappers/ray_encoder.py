@@ -61,14 +61,15 @@ class RayEncoder(nn.Module):
         directions = np.stack([np.ones(rays), np.sin(bearings).round(6), np.cos(bearings)], 1)
         per_hit, per_distance = ((directions * each).astype(np.float32) for each in ([1, 2, 1], [-2, 6, 3]))
         priority = np.outer(10.0 ** np.arange(1 - frames, 1), [_PRIORITIES[tag] for tag in layout.tags])
+        priority = priority.astype(np.float32)
         mirror_rays = np.abs(np.exp(1j * bearings)[:, None] - np.exp(-1j * bearings)).argmin(1)
-        self._tables = slots, per_hit, per_distance, priority.astype(np.float32), mirror_rays
+        self._tables = slots, per_hit, per_distance, priority, mirror_rays
         # (frames, rays, slots), with a 1 where a frame's ray stands in the observation.
         places = (slots[..., None] == np.arange(slots.max() + 1)).astype(np.float32)
         buffers = {
             "per_hit": np.einsum("rk,frs->kfs", per_hit, places).reshape(3 * frames, -1),
             "per_distance": np.einsum("rk,frs->kfs", per_distance, places).reshape(3 * frames, -1),
-            "priority": priority.astype(np.float32).reshape(1, -1),
+            "priority": priority.reshape(1, -1),
             "newest": slots[-1],
             "mirror_rays": mirror_rays,
         }

@@ -230,7 +230,8 @@ def observe(start: int, stop: int, chosen: Any, tables: Any, matches: Any, tags:
     """
     scene = tables[0]
     size = _filled_up(ray_count(scene))
-    # Each on its own, so that the compiler knows that they do not overlap.
+    # Each on its own, so that the compiler knows that they do not overlap. A helper cannot make them, since
+    # they would go when it returns.
     rays = Rays(
         on_stack(size, _F4),
         on_stack(size, _F4),
